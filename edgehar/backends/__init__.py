@@ -1,0 +1,1 @@
+"""Run or print the integer program. Back ends know no feature or model family by name."""

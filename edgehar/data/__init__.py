@@ -1,0 +1,1 @@
+"""Recordings: reading them, and turning them into int16 streams."""

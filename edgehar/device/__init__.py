@@ -1,0 +1,1 @@
+"""Build exports and run them: on the host and on emulated chips."""

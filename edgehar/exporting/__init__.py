@@ -1,0 +1,1 @@
+"""Write the folder that users take into their own projects."""

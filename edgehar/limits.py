@@ -1,0 +1,10 @@
+"""Sizes past which edgehar refuses. docs/limits.md gives the reasons."""
+
+MAX_CHANNELS = 256
+MAX_CLASSES = 127
+MAX_WINDOW = 8192
+MAX_HOP = 32767
+MAX_FEATURES = 4096
+MAX_MODEL_FILE_BYTES = 64 << 20
+MAX_TABLE_ENTRIES = 1_000_000
+MAX_UNPACKED_BYTES = 4 << 30

@@ -1,0 +1,1 @@
+"""Validation, feature selection and the search under a budget."""
