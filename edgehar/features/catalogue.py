@@ -1,0 +1,112 @@
+"""The registry of feature kinds, and how a choice of kinds becomes a featurizer for some channels."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from edgehar.errors import InputError
+from edgehar.ir.expr import Expr, isqrt, minimum
+from edgehar.ir.featurizer import Feature, Featurizer, check_window
+from edgehar.ir.window import Signal, Span
+
+Definition = Callable[..., Expr]
+Sensors = Mapping[str, Sequence[int]]
+# Up to this many channels every pair is offered; beyond it, only the pairs within a sensor.
+ALL_PAIRS_UP_TO = 6
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    unit: str
+    define: Definition
+    signals: int
+    lags: tuple[int, ...]
+    shortest: int  # the fewest samples that it can be computed from, besides its lag
+
+
+KINDS: dict[str, Kind] = {}
+GROUPS = {
+    "basic": "mean,variance,min,max,lag_diff:1",
+    "streaming": "mean,variance,min,max,lag_diff,roughness,rising,peaks,correlation",
+}
+MAGNITUDE = "magnitude"
+
+
+def feature(
+    unit: str, *, name: str = "", signals: int = 1, lags: Sequence[int] = (), shortest: int = 1
+) -> Callable[[Definition], Definition]:
+    """Register `function(span, *signals[, lag])` as a kind of feature, usable in every target."""
+
+    def register(define: Definition) -> Definition:
+        kind = Kind(name or define.__name__, unit, define, signals, tuple(lags), shortest)
+        KINDS[kind.name] = kind
+        return define
+
+    return register
+
+
+def magnitude(name: str, axes: Sequence[Signal]) -> Signal:
+    """The length of a sensor's vector in counts, rounded down and saturated at 32767."""
+    x, y, z = (axis.source for axis in axes)
+    return Signal(name, minimum(isqrt(x * x + y * y + z * z), 32767).named(name))
+
+
+def parse_choice(choice: str) -> Iterator[tuple[str, tuple[int, ...]]]:
+    """Read `mean,lag_diff:1:4,basic` into kinds, each with the lags that it was given."""
+    for word in choice.lower().replace(",", " ").split():
+        name, *lags = word.split(":")
+        if name == "all":
+            yield from ((kind, ()) for kind in (*KINDS, MAGNITUDE))
+        elif name in GROUPS:
+            yield from parse_choice(GROUPS[name])
+        elif name not in KINDS and name != MAGNITUDE:
+            known = ", ".join([*KINDS, MAGNITUDE, *GROUPS, "all"])
+            raise InputError(f"There is no feature {name!r}. Choose from: {known}.")
+        elif lags and not (name in KINDS and KINDS[name].lags and all(k.isdecimal() and int(k) for k in lags)):
+            raise InputError(f"Cannot read {word!r}. Lags are for lagged features, from 1: lag_diff:1:4.")
+        else:
+            yield name, tuple(map(int, lags))
+
+
+def pairs(channels: Sequence[Signal], sensors: Sensors) -> list[tuple[Signal, ...]]:
+    groups: list[Sequence[int]] = [axes for axes in sensors.values() if 1 < len(axes) <= ALL_PAIRS_UP_TO]
+    if len(channels) <= ALL_PAIRS_UP_TO:
+        groups = [range(len(channels))]
+    elif not groups:
+        groups = list(itertools.pairwise(range(len(channels))))
+    return [(channels[a], channels[b]) for group in groups for a, b in itertools.combinations(group, 2)]
+
+
+def instances(kind: Kind, lags: tuple[int, ...], span: Span, inputs: list[tuple[Signal, ...]]) -> Iterator[Feature]:
+    needed = kind.shortest + max(lags, default=0)
+    if span.count < needed:
+        raise InputError(f"{kind.name} needs a window of {needed} samples or more, and this one has {span.count}.")
+    usual = [lag for lag in kind.lags if lag == 1 or 2 * lag <= span.count]
+    for signals, lag in itertools.product(inputs, lags or usual or [0]):
+        extra = (lag,) if lag else ()
+        arguments = ",".join([*(signal.name for signal in signals), *map(str, extra)])
+        yield Feature(f"{kind.name}({arguments})", kind.unit, kind.define(span, *signals, *extra))
+
+
+def build_featurizer(choice: str, channels: Sequence[str], sensors: Sensors, window: int, hop: int) -> Featurizer:
+    """Every chosen kind on every signal, or pair of channels, that it applies to."""
+    check_window(window, hop)
+    chosen = list(dict.fromkeys(parse_choice(choice)))
+    raw = [Signal.channel(name, index) for index, name in enumerate(channels)]
+    signals = list(raw)
+    if (MAGNITUDE, ()) in chosen:
+        triples = {name: [raw[axis] for axis in axes] for name, axes in sensors.items() if len(axes) == 3}
+        signals += [magnitude(f"{name}_magnitude", axes) for name, axes in triples.items()]
+    inputs: dict[int, list[tuple[Signal, ...]]] = {1: [(s,) for s in signals], 2: pairs(raw, sensors)}
+    features = {
+        made.name: made
+        for name, lags in chosen
+        if name != MAGNITUDE
+        for made in instances(KINDS[name], lags, Span.whole(window), inputs[KINDS[name].signals])
+    }
+    if not features:
+        raise InputError(f"The features {choice!r} give nothing for these channels. Add a kind such as mean.")
+    return Featurizer(len(channels), window, hop, tuple(features.values()))
