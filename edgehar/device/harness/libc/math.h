@@ -1,0 +1,6 @@
+/* For Zig, whose runtime has these functions but no header for a bare chip. */
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+
+double exp(double), fabs(double), log(double), sqrt(double);
+float expf(float), fabsf(float), logf(float), sqrtf(float);

@@ -1,0 +1,127 @@
+"""Measure streaming C on an emulated chip: flash, RAM and instructions.
+
+The meter knows only `NAME_state`, `NAME_init` and `NAME_push`, so it measures C from any source alike.
+"""
+
+import re
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgehar.device import tools
+from edgehar.device.emulator import find_emulator
+from edgehar.device.targets import Target, find_target
+from edgehar.device.toolchains import OPTIMISATION, find_toolchain
+from edgehar.errors import CheckError, InputError
+
+ENTRY_POINTS = ("edgehar_meter_start", "edgehar_meter_step")
+# One call that runs longer is taken to hang: it would take a 100 MHz chip a second.
+MAX_CALL_INSTRUCTIONS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Share:
+    """What the featurizer or the model adds to a cost."""
+
+    flash: int
+    ram: int
+    mean_instructions: float
+    worst_instructions: int  # within the longest call
+
+
+@dataclass(frozen=True)
+class Cost:
+    target: str
+    compiler: str
+    flash: int  # bytes of the whole linked image, with the compiler's helpers
+    ram: int  # bytes of static data, the state and the deepest stack seen
+    stack: int
+    mean_instructions: float  # a sample; instructions retired, not cycles
+    worst_instructions: int  # of one call
+    featurizer: Share | None  # both are None when the C has no function NAME_score
+    model: Share | None
+    float_helpers: list[str]
+    outputs: list[int] = field(repr=False)  # what NAME_push returned for each sample
+
+
+def check_fits(target: Target, flash: int, ram: int) -> None:
+    for memory, needed, present in (("flash", flash, target.flash), ("RAM", ram, target.ram)):
+        if needed > present:
+            raise CheckError(
+                f"The model does not fit the {target.chip}: it needs at least {needed:,} B of {memory}, "
+                f"and there are {present:,} B. "
+                f"Train it with --target {target.name} and a --{memory.lower()} budget."
+            )
+
+
+def measure(
+    c_folder: Path | str,
+    name: str,
+    samples: NDArray[np.int16],
+    target: str,
+    skip: int = 0,
+    *,
+    until: int | None = None,
+    includes: Sequence[Path] = (),
+) -> Cost:
+    """Build every .c file in `c_folder` for `target`, then push `samples` (time x channels) one by one.
+
+    The mean covers `samples[skip:until]`: skip one window to leave out its filling. The worst call and the
+    stack cover all of the samples.
+    """
+    chip, folder, timed = find_target(target), Path(c_folder), slice(skip, until)
+    if samples.ndim != 2 or not samples[timed].size:
+        raise InputError(f"Give samples as time x channels, with more than the {skip} that are skipped.")
+    sources = tools.c_sources(folder)
+    toolchain, emulator = find_toolchain(chip, sources), find_emulator(chip)
+    flags = [*tools.interface_flags(folder, name), *(f"-I{path.absolute()}" for path in includes)]
+    score = f"{name}_score"
+    with TemporaryDirectory(prefix="edgehar-") as temporary:
+        scratch = Path(temporary)
+        objects = toolchain.compile([tools.HARNESS / "meter.c", *sources], flags, scratch)
+        image = toolchain.link(objects, ENTRY_POINTS, scratch)
+        check_fits(chip, image.flash, image.static_ram)
+        # The compiler may make several copies of the function, each with a suffix.
+        model_entries = [at for symbol, at in image.symbols.items() if symbol.partition(".")[0] == score]
+        model_image = toolchain.link(objects, [score], scratch) if model_entries else None
+        functions = [image.symbols[function] for function in ENTRY_POINTS]
+        arguments = [MAX_CALL_INSTRUCTIONS, 2 * samples.shape[1], *functions, *model_entries]
+        done = subprocess.run(
+            emulator.command(chip, image, scratch, "meter", arguments),
+            input=samples.astype("<i2").tobytes(),
+            cwd=emulator.folder,
+            capture_output=True,
+        )
+    if done.returncode:
+        raise CheckError(f"The C crashed on the emulated {chip.chip}: {tools.excerpt(done.stderr)}")
+    words = np.frombuffer(done.stdout, np.int32)
+    outputs, total, in_model = words[:-2].reshape(-1, 3).T
+    stack, stack_before_model = map(int, words[-2:])
+    ram, longest = image.static_ram + stack, total.argmax()
+    check_fits(chip, image.flash, ram)
+
+    def share(flash: int, ram: int, counts: NDArray[np.int32]) -> Share:
+        return Share(flash, ram, float(counts[timed].mean()), int(counts[longest]))
+
+    featurizer = model = None
+    if model_image:
+        model = share(model_image.flash, model_image.static_ram + stack - stack_before_model, in_model)
+        featurizer = share(image.flash - model.flash, ram - model.ram, total - in_model)
+    return Cost(
+        target=chip.name,
+        compiler=f"{toolchain.name} {OPTIMISATION}",
+        flash=image.flash,
+        ram=ram,
+        stack=stack,
+        mean_instructions=float(total[timed].mean()),
+        worst_instructions=int(total[longest]),
+        featurizer=featurizer,
+        model=model,
+        float_helpers=sorted(s for s in image.symbols if re.fullmatch(chip.architecture.float_helpers, s)),
+        outputs=outputs.tolist(),
+    )

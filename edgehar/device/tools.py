@@ -1,0 +1,83 @@
+"""Find and run the compilers of this computer."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from edgehar.errors import CheckError, MissingToolError
+
+HARNESS = Path(__file__).parent / "harness"
+INSTALL_EXTRA = 'run `pip install ".[device]"` in the edgehar checkout'
+BUILD_SECONDS = 900
+SHOWN_LINES = 12
+
+Command = Sequence[str | Path]
+
+
+def package_folder(name: str) -> Path | None:
+    """Where an optional package is installed, without importing it."""
+    spec = find_spec(name)
+    return Path(spec.origin).parent if spec and spec.origin else None
+
+
+def zig() -> str | None:
+    folder = package_folder("ziglang")
+    return shutil.which("zig", path=folder) if folder else None
+
+
+def host_compiler() -> list[str]:
+    if cc := shutil.which("cc") or shutil.which("gcc") or shutil.which("clang"):
+        return [cc]
+    if program := zig():
+        return [program, "cc"]
+    raise MissingToolError(f"No C compiler is on PATH. Install one, or {INSTALL_EXTRA}.")
+
+
+def excerpt(output: bytes) -> str:
+    """The start of a tool's complaint. Generated lines can be very long."""
+    return "\n".join(
+        line[:200] for line in output.decode(errors="replace").strip().splitlines()[:SHOWN_LINES]
+    )
+
+
+def run_tool(command: Command, failure: str, scratch: Path | None = None) -> str:
+    """Run a build step and return what it printed. `failure` opens the error when it fails."""
+    # Without a cache of its own, Zig keeps every object that it ever compiled in the user's.
+    environment = os.environ | ({"ZIG_LOCAL_CACHE_DIR": str(scratch / "zig")} if scratch else {})
+    try:
+        done = subprocess.run(
+            command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL, capture_output=True,
+            timeout=BUILD_SECONDS,
+        )  # fmt: skip
+    except subprocess.TimeoutExpired:
+        raise CheckError(f"{failure}: {command[0]} did not finish in {BUILD_SECONDS} s.") from None
+    if done.returncode:
+        raise CheckError(f"{failure}:\n{excerpt(done.stderr + done.stdout)}")
+    return (done.stdout or done.stderr).decode(errors="replace").strip()
+
+
+def compiler_name(compiler: Command) -> str:
+    """Such as `arm-none-eabi-gcc 12.2.1`."""
+    version = run_tool([*compiler, "-dumpversion"], f"{compiler[0]} does not run").splitlines()[0]
+    program = Path(compiler[0]).stem
+    return f"zig cc (clang {version})" if program == "zig" else f"{program} {version}"
+
+
+def c_sources(folder: Path) -> list[Path]:
+    if sources := sorted(folder.absolute().glob("*.c")):
+        return sources
+    raise CheckError(f"{folder} holds no C file. Export the model again.")
+
+
+def interface_flags(folder: Path, name: str) -> list[str]:
+    """Let a harness include the export's header as HEADER, and spell NAME_x as API(x) or CONSTANT(X)."""
+    return [
+        "-iquote",
+        str(folder.absolute()),
+        f'-DHEADER="{name}.h"',
+        f"-DAPI(x)={name}_##x",
+        f"-DCONSTANT(x)={name.upper()}_##x",
+    ]
