@@ -35,7 +35,7 @@ class Emulator:
         memory = scratch / "memory.bin"
         memory.write_bytes(b"".join(struct.pack("<II", at, len(data)) + data for at, data in image.sections))
         architecture = target.architecture
-        sizes = (image.static_ram, architecture.message_bytes)
+        sizes = (image.static_span, architecture.message_bytes)
         return [self.program, architecture.name, memory, mode, *map(str, (*sizes, *arguments))]
 
 

@@ -37,6 +37,7 @@ class Image:
     symbols: dict[str, int]
     flash: int
     static_ram: int
+    static_span: int  # static_ram, with the gaps that align its sections
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def read_image(path: Path, ram_origin: int) -> Image:
     from elftools.elf.elffile import ELFFile
     from elftools.elf.sections import SymbolTableSection
 
-    sections, symbols, static_ram = [], {}, 0
+    sections, symbols, static_ram, static_span = [], {}, 0, 0
     with path.open("rb") as file:
         for section in ELFFile(file).iter_sections():
             if isinstance(section, SymbolTableSection):
@@ -97,7 +98,9 @@ def read_image(path: Path, ram_origin: int) -> Image:
                 sections.append((section["sh_addr"], section.data()))
             if section["sh_addr"] >= ram_origin:
                 static_ram += section["sh_size"]
-    return Image(sections, symbols, sum(len(contents) for _, contents in sections), static_ram)
+                static_span = max(static_span, section["sh_addr"] + section["sh_size"] - ram_origin)
+    flash = sum(len(contents) for _, contents in sections)
+    return Image(sections, symbols, flash, static_ram, static_span)
 
 
 @cache

@@ -1,11 +1,11 @@
 /* Run a linked image on an emulated chip.
  *
- *   emulator ARCHITECTURE MEMORY meter STATIC_RAM MESSAGE_BYTES LIMIT SAMPLE_BYTES START STEP [MODEL...]
+ *   emulator ARCHITECTURE MEMORY meter STATIC_BYTES MESSAGE_BYTES LIMIT SAMPLE_BYTES START STEP [MODEL...]
  *     Calls START, then STEP on each sample of the input. Writes three int32 a sample: the result, the
  *     instructions, and those below a MODEL address. Then two more: the deepest stack, and the deepest
  *     before the model first ran. A call of more than LIMIT instructions is an error.
  *
- *   emulator ARCHITECTURE MEMORY serve STATIC_RAM MESSAGE_BYTES PROBE
+ *   emulator ARCHITECTURE MEMORY serve STATIC_BYTES MESSAGE_BYTES PROBE
  *     Passes each message of the input to PROBE (see probe.c), and writes its reply.
  *
  * MEMORY is a file of sections: address, size, bytes.
