@@ -1,0 +1,154 @@
+"""What a model takes in: channels, units, scales and rate. Turns any data set into its int16 streams."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from edgehar.data import units as unit_table
+from edgehar.data.magnitude import Blocks, Magnitude, find_mismatch
+from edgehar.data.names import group_sensors, key, listing, numbered_channels
+from edgehar.data.recording import Dataset, Recording, Stream
+from edgehar.data.streams import cut
+from edgehar.data.timing import MAX_RATE_HZ, MIN_RATE_HZ, check_rate
+from edgehar.errors import InputError
+from edgehar.limits import MAX_CHANNELS
+
+HEADROOM = 2  # the largest training value takes at most half of the int16 range
+MAX_SCALE_BITS = 100  # a scale must be a normal float32
+
+
+class InputSpec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    channels: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_CHANNELS)]
+    units: tuple[str, ...]  # empty where undeclared
+    scales: tuple[
+        Annotated[float, Field(ge=2.0**-MAX_SCALE_BITS, le=2.0**MAX_SCALE_BITS)], ...
+    ]  # counts per unit
+    rate_hz: Annotated[float, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)] | None = None
+    sensors: dict[str, tuple[int, ...]] = {}  # axes in the order x, y, z; a lone channel is a sensor too
+    magnitudes: dict[str, Magnitude] = {}  # by sensor
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        if not len(self.channels) == len(set(self.channels)) == len(self.units) == len(self.scales):
+            raise ValueError("every channel needs a name of its own, a unit and a scale")
+        axes = [axis for members in self.sensors.values() for axis in members]
+        if not all(self.sensors.values()) or len(set(axes) & set(range(len(self.channels)))) != len(axes):
+            raise ValueError("sensors must be separate groups of the channels")
+        if not self.magnitudes.keys() <= self.sensors.keys():
+            raise ValueError("magnitudes must belong to sensors")
+        return self
+
+    @classmethod
+    def fit(cls, dataset: Dataset, resample: float | None = None, sensors: str | None = None) -> Self:
+        """Choose the scales for this training data. `resample` sets the model's rate."""
+        if not dataset.recordings:
+            raise InputError(f"{dataset.source} has no recordings left to train on.")
+        if resample is not None and dataset.rate_hz is None:
+            raise InputError(f"--resample needs the rate of {dataset.source}. Give --rate, or a time column.")
+        groups = group_sensors(dataset.channels, sensors)
+        blocks = [Blocks.of(each.name, each.samples) for each in dataset.recordings]
+        peaks = np.concatenate([each.peak for each in blocks])
+        counts = np.all([_are_counts(each.samples) for each in dataset.recordings], axis=0)
+        scales = np.ones(len(dataset.channels))
+        for axes in map(list, groups.values()):
+            if not counts[axes].all():
+                scales[axes] = _scale(peaks[:, axes].max(axis=1))
+        return cls(
+            channels=dataset.channels,
+            units=dataset.units,
+            scales=tuple(scales.tolist()),
+            rate_hz=dataset.rate_hz if resample is None else check_rate(resample, "--resample"),
+            sensors=groups,
+            magnitudes={name: Magnitude.of(blocks, axes) for name, axes in groups.items()},
+        )
+
+    def quantize(self, values: ArrayLike) -> NDArray[np.int16]:
+        """Values in the model's units, channels last: to float32, multiply, round half to even, saturate."""
+        return _quantize(values, np.array(self.scales, np.float32))
+
+    def counts_per(self, unit: str, channel: int) -> float | None:
+        """Counts in one `unit`, such as "g"; None if the channel's own unit is unknown or of another kind."""
+        factor = unit_table.factor(unit, self.units[channel]) if self.units[channel] else None
+        return factor and factor * self.scales[channel]
+
+    def streams(self, dataset: Dataset) -> list[Stream]:
+        """Channels matched by name, units converted, magnitude checked, resampled and split at gaps."""
+        return [stream for _, streams in self.by_recording(dataset) for stream in streams]
+
+    def by_recording(self, dataset: Dataset) -> Iterator[tuple[Recording, list[Stream]]]:
+        """The same streams, with only one recording in memory at a time."""
+        columns = self._columns(dataset)
+        factors = np.array(self._factors(dataset, columns))
+        scales = np.array(self.scales, np.float32)
+        if self.magnitudes and dataset.recordings and not dataset.any_magnitude:
+            self._check_magnitude(dataset, columns, factors.tolist())
+
+        def quantize(samples: NDArray[Any], channels: Sequence[int]) -> NDArray[np.int16]:
+            chosen = list(channels)
+            converted = samples * factors[chosen] if (factors != 1).any() else samples
+            return _quantize(converted, scales[chosen])
+
+        for recording in dataset.recordings:
+            yield recording, list(cut(recording, columns, quantize, dataset.rate_hz, self.rate_hz))
+
+    def _columns(self, dataset: Dataset) -> list[int]:
+        if dataset.channels == numbered_channels(len(self.channels)) and "ch1" not in self.channels:
+            return list(range(len(self.channels)))  # data without names has only its order
+        exact = {name: index for index, name in enumerate(dataset.channels)}
+        keys = [key(name) for name in dataset.channels]
+        loose = {name: index for index, name in enumerate(keys) if keys.count(name) == 1}
+        columns = [exact.get(name, loose.get(key(name), -1)) for name in self.channels]
+        if missing := [
+            name for i, name in enumerate(self.channels) if columns[i] < 0 or columns[i] in columns[:i]
+        ]:
+            raise InputError(
+                f"{dataset.source} lacks the model's channels {listing(missing)}; it has "
+                f"{listing(dataset.channels)}. Channels are matched by name: rename them with --columns."
+            )
+        return columns
+
+    def _factors(self, dataset: Dataset, columns: Sequence[int]) -> list[float]:
+        factors = []
+        for name, wanted, column in zip(self.channels, self.units, columns, strict=True):
+            if (factor := unit_table.factor(dataset.units[column], wanted)) is None:
+                raise InputError(
+                    f"{dataset.source} has {name!r} in {dataset.units[column]}, which does not convert to the "
+                    f"model's {wanted}. Say what the data is with --units."
+                )
+            factors.append(factor)
+        return factors
+
+    def _check_magnitude(self, dataset: Dataset, columns: list[int], factors: list[float]) -> None:
+        blocks = [Blocks.of(each.name, each.samples[:, columns], factors) for each in dataset.recordings]
+        if mismatch := find_mismatch(blocks, self.sensors, self.magnitudes):
+            remedy = "Say what the data is with --units"
+            if not all(self.units):
+                remedy = "Convert the data, or train with --units and give --units here too"
+            raise InputError(f"{dataset.source}: {mismatch}. {remedy}; if it is right, add --any-magnitude.")
+
+
+def _quantize(values: ArrayLike, scales: NDArray[np.float32]) -> NDArray[np.int16]:
+    with np.errstate(over="ignore"):
+        scaled = np.multiply(np.asarray(values, np.float32), scales, order="C")
+    return np.asarray(np.clip(np.rint(scaled, out=scaled), -32768, 32767, out=scaled), np.int16)
+
+
+def _are_counts(samples: NDArray[Any]) -> list[bool]:
+    return [
+        bool(values.min() >= -32768 and values.max() <= 32767 and (values == np.rint(values)).all())
+        for values in samples.T
+    ]
+
+
+def _scale(block_peaks: NDArray[np.float64]) -> float:
+    # One wild reading may saturate; it must not cost all the others their resolution.
+    common = float(np.quantile(block_peaks, 0.999, method="lower"))
+    peak = min(float(block_peaks.max()), 16 * common or math.inf) or 1.0
+    bits = math.floor(math.log2(32768 / (HEADROOM * peak)))
+    return float(2.0 ** max(-MAX_SCALE_BITS, min(bits, MAX_SCALE_BITS)))

@@ -1,0 +1,119 @@
+"""How large a sensor's readings are, so that data in other units than a model's is caught."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+BLOCK = 64
+Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+# The factor by which the data is too large, and the mistake that gives it.
+MISTAKES = {
+    9.80665: ("m/s^2", "g"),
+    180 / math.pi: ("deg/s", "rad/s"),
+    1000 / 9.80665: ("mg", "m/s^2"),
+    1000.0: ("mg", "g"),
+}
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """One recording in short blocks. Each array is blocks x channels."""
+
+    name: str
+    square: NDArray[np.float64]  # mean square
+    variance: NDArray[np.float64]
+    peak: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, name: str, samples: NDArray[Any], factors: Sequence[float] | float = 1.0) -> "Blocks":
+        starts = np.arange(0, max(len(samples) - BLOCK, 0) + 1, BLOCK)
+        sizes = np.diff(np.r_[starts, len(samples)])
+        measures = np.empty((3, len(starts), samples.shape[1]))
+        for channel, factor in enumerate(np.broadcast_to(factors, samples.shape[1])):
+            values = samples[:, channel].astype(np.float64) * factor
+            square = np.add.reduceat(values * values, starts) / sizes
+            variance = np.maximum(square - (np.add.reduceat(values, starts) / sizes) ** 2, 0)
+            measures[:, :, channel] = square, variance, np.maximum.reduceat(np.abs(values), starts)
+        return cls(name, *measures)
+
+
+def _sizes(blocks: Sequence[Blocks], axes: Sequence[int], of: str = "square") -> NDArray[np.float64]:
+    return np.asarray(np.sqrt(np.concatenate([getattr(each, of)[:, axes].sum(axis=1) for each in blocks])))
+
+
+def _motion(blocks: Sequence[Blocks], axes: Sequence[int]) -> float:
+    return float(np.quantile(_sizes(blocks, axes, "variance"), 0.9))
+
+
+class Magnitude(BaseModel):
+    """The root mean square of a sensor's vector over short blocks of the training data, in its units."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    low: Size
+    usual: Size
+    high: Size
+    motion: Size  # of its changing part, when the wearer is active
+    steady: bool  # it holds a constant such as gravity, so it cannot be much smaller
+
+    @classmethod
+    def of(cls, blocks: Sequence[Blocks], axes: Sequence[int]) -> "Magnitude":
+        sizes = _sizes(blocks, axes)
+        # Every training recording lies inside the range, so none is refused.
+        medians = [float(np.median(_sizes([each], axes))) for each in blocks]
+        low, usual, high = np.quantile(sizes, [0.01, 0.5, 0.99]).tolist()
+        low, high = min(low, *medians), max(high, *medians)
+        constant = np.median(_sizes(blocks, axes, "variance")) < 0.8 * usual
+        steady = bool(constant and len(axes) == 3 and usual < 2.5 * low)
+        return cls(low=low, usual=usual, high=high, motion=_motion(blocks, axes), steady=steady)
+
+    def excess(self, sizes: NDArray[np.float64]) -> float | None:
+        """How many times larger than in training these sizes are, if that is beyond belief."""
+        size = float(np.median(sizes))
+        if not self.usual or not size:
+            return None
+        if self.steady:
+            too_far = size > max(4 * self.usual, 1.5 * self.high) or size < self.low / 3
+        else:
+            too_far = size > 4 * self.high
+        return size / self.usual if too_far else None
+
+
+def find_mismatch(
+    blocks: Sequence[Blocks], sensors: Mapping[str, Sequence[int]], trained: Mapping[str, Magnitude]
+) -> str | None:
+    """Describe the first sensor whose readings are far from the training data's, with the likely cause."""
+    for name, magnitude in trained.items():
+        if ratio := magnitude.excess(_sizes(blocks, sensors[name])):
+            return _describe(repr(name), ratio)
+        for each in blocks if magnitude.steady else ():
+            if len(each.square) > 3 and (ratio := magnitude.excess(_sizes([each], sensors[name]))):
+                return _describe(f"{name!r} in recording {each.name!r}", ratio)
+    # A gyroscope at rest reads nearly nothing, so a small one is wrong only while another sensor moves.
+    motions = {
+        name: _motion(blocks, sensors[name]) / magnitude.motion
+        for name, magnitude in trained.items()
+        if magnitude.motion and len(sensors[name]) == 3
+    }
+    for name, ratio in motions.items():
+        most = max(motions.values())
+        if most > 0.5 and 0 < ratio < min(most, 1) / 25 and not trained[name].steady:
+            return _describe(repr(name), ratio)
+    return None
+
+
+def _describe(sensor: str, ratio: float) -> str:
+    times = max(ratio, 1 / ratio)
+    closest = min(MISTAKES, key=lambda mistake: abs(math.log(times / mistake)))
+    given, wanted = MISTAKES[closest] if ratio > 1 else MISTAKES[closest][::-1]
+    cause = f"{given} given to a model of {wanted}"
+    if abs(math.log(times / closest)) > math.log(2.5):
+        cause = "raw counts on one side and physical units on the other"
+    size = "larger" if ratio > 1 else "smaller"
+    return f"sensor {sensor} is about {times:,.1f} times {size} than in training. The likely cause is {cause}"

@@ -1,0 +1,119 @@
+"""Units of sensors and of time, and the factors between them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+from edgehar.data.names import choose, group_sensors, key
+from edgehar.errors import InputError
+
+# Usual spelling: quantity, size in SI units, other spellings.
+UNITS = {
+    "m/s^2": ("acceleration", 1.0, "m/s2 m/s/s ms-2 ms2 mps2 m/sec2"),
+    "g": ("acceleration", 9.80665, "gs"),
+    "mg": ("acceleration", 9.80665e-3, "millig"),
+    "rad/s": ("rotation", 1.0, "rads rad/sec rads-1"),
+    "deg/s": ("rotation", math.pi / 180, "dps °/s deg/sec degrees/s"),
+    "mdps": ("rotation", math.pi / 180e3, "mdeg/s"),
+    "rad": ("angle", 1.0, "radians"),
+    "deg": ("angle", math.pi / 180, "° degrees"),
+    "uT": ("field", 1e-6, "μt microtesla"),
+    "mT": ("field", 1e-3, ""),
+    "T": ("field", 1.0, "tesla"),
+    "gauss": ("field", 1e-4, ""),
+    "m": ("length", 1.0, ""),
+    "cm": ("length", 1e-2, ""),
+    "mm": ("length", 1e-3, ""),
+    "s": ("time", 1.0, "sec secs second seconds"),
+    "ms": ("time", 1e-3, "msec millis millisecond milliseconds"),
+    "us": ("time", 1e-6, "μs usec micros microsecond microseconds"),
+    "ns": ("time", 1e-9, "nsec nanos nanosecond nanoseconds"),
+    "min": ("time", 60.0, "minutes"),
+    "days": ("time", 86400.0, "day"),
+}
+
+
+def _plain(unit: str) -> str:
+    return re.sub(r"[\s^*·]", "", unicodedata.normalize("NFKC", unit).casefold()).replace("−", "-")
+
+
+_SPELLINGS = {
+    _plain(each): unit for unit, (_, _, others) in UNITS.items() for each in [unit, *others.split()]
+}
+
+
+def spell(unit: str) -> str:
+    """The usual spelling of a unit; one that is not known stays as it is."""
+    return _SPELLINGS.get(_plain(unit), unit.strip())
+
+
+def measure(unit: str) -> tuple[str, float] | None:
+    """The quantity and SI size of a unit. "g/256" is the unit of a sensor with 256 counts per g."""
+    counts = re.fullmatch(r"(.+)/(\d*[1-9]\d*(?:\.\d+)?)", unit)
+    name, divisor = (counts[1], float(counts[2])) if counts else (unit, 1.0)
+    known = UNITS.get(spell(name))
+    return (known[0], known[1] / divisor) if known else None
+
+
+def factor(given: str, wanted: str) -> float | None:
+    """Multiply by this to convert; 1 if either is undeclared, None if there is no conversion."""
+    if not given or not wanted or _plain(given) == _plain(wanted):
+        return 1.0
+    source, target = measure(given), measure(wanted)
+    return source[1] / target[1] if source and target and source[0] == target[0] else None
+
+
+def split_unit(header: str) -> tuple[str, str]:
+    """Part "acc x (m/s²)" into a name and a unit."""
+    text = " ".join(unicodedata.normalize("NFKC", header).split())
+    found = re.fullmatch(r"(.+?) ?[(\[]([^()\[\]]+)[)\]]", text)
+    # acc[0] and acc(x) are names.
+    if found and not re.fullmatch(r"\d+|[xyzw]", found[2], re.IGNORECASE):
+        return found[1], spell(found[2])
+    return text, ""
+
+
+def declare(channels: Sequence[str], found: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
+    """Units per channel: `given` holds one for all, one per channel or sensor, or NAME=UNIT pairs."""
+    units = list(found)
+    sensors = group_sensors(channels)
+    if any("=" in item for item in given):
+        named = {key(name): members for name, members in sensors.items()}
+        pairs = [item.rpartition("=")[::2] for item in given]
+        groups = [
+            named.get(key(name)) or choose(channels, [name or "*"], "--units: the data") for name, _ in pairs
+        ]
+        given = [unit for _, unit in pairs]
+    else:
+        shapes: Mapping[int, list[Sequence[int]]] = {
+            len(sensors): list(sensors.values()),
+            len(channels): [[index] for index in range(len(channels))],
+            1: [range(len(channels))],
+            0: [],
+        }
+        if len(given) not in shapes:
+            raise InputError(
+                f"--units gives {len(given)} units for {len(channels)} channels. "
+                "Give one for all, one for each, or pairs such as acc=g,gyro=rad/s."
+            )
+        groups = shapes[len(given)]
+        if len(given) == 1 and len(sensors) > 1:
+            groups = [_channels_in(given[0], sensors)]
+    for members, unit in zip(groups, given, strict=True):
+        for member in members:
+            units[member] = spell(unit)
+    return tuple(units)
+
+
+def _channels_in(unit: str, sensors: Mapping[str, tuple[int, ...]]) -> list[int]:
+    """A lone unit such as g cannot be meant for the gyroscope beside the accelerometer."""
+    words = {"acceleration": "a$|.*acc|grav", "rotation": "g$|w$|.*gyr|rot", "field": "m$|.*mag"}
+    quantity = (measure(unit) or ("", 0.0))[0]
+    others = [pattern for name, pattern in words.items() if name != quantity and quantity in words]
+    return [
+        member
+        for name, members in sensors.items()
+        if not any(re.match(pattern, key(name)) for pattern in others)
+        for member in members
+    ]
