@@ -7,6 +7,7 @@ a callback into Python could, and an image that brings the emulator down takes o
 import ctypes.util
 import struct
 import sys
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -21,6 +22,7 @@ from edgehar.errors import MissingToolError
 UNICORN_LIBRARY = {"win32": "unicorn.dll", "darwin": "libunicorn.2.dylib"}.get(
     sys.platform, "libunicorn.so.2"
 )
+BUILDING = threading.Lock()  # targets that share a driver start side by side
 
 
 @dataclass(frozen=True)
@@ -74,4 +76,5 @@ def simavr() -> Emulator:
 
 
 def find_emulator(target: Target) -> Emulator:
-    return simavr() if target.architecture is AVR else unicorn()
+    with BUILDING:
+        return simavr() if target.architecture is AVR else unicorn()

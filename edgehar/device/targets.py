@@ -1,5 +1,6 @@
 """The chips that edgehar can build for and emulate."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -77,3 +78,8 @@ def find_target(name: str) -> Target:
     if name not in TARGETS:
         raise InputError(f"Unknown target {name!r}. Choose from {', '.join(TARGETS)}.")
     return TARGETS[name]
+
+
+def find_targets(names: Iterable[str]) -> list[Target]:
+    """Each once, in the order given."""
+    return [find_target(name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
