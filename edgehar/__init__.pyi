@@ -2,5 +2,8 @@ from .data.loading import from_arrays as from_arrays
 from .data.loading import load_data as load_data
 from .data.recording import Dataset as Dataset
 from .data.recording import Recording as Recording
+from .data.summary import inspect as inspect
 from .errors import EdgeharError as EdgeharError
 from .errors import InputError as InputError
+from .prediction import predict as predict
+from .prediction import write_predictions as write_predictions

@@ -14,6 +14,7 @@ from edgehar.data.options import Options
 if TYPE_CHECKING:
     from edgehar.data.recording import Dataset
 
+MOST_NOTES = 8
 DATA_HELP = "A table, folder, glob, archive or TOML layout of recordings."
 
 
@@ -24,17 +25,16 @@ class DataArgument:
     source: str
     options: Mapping[str, Any]
 
-    def load(self) -> "Dataset":
+    def load(self, lazy: bool = False) -> "Dataset":
         """Read it, and tell the user on stderr what was inferred or left out."""
         from edgehar.data.loading import load_data
 
-        return announce(load_data(self.source, **self.options))
-
-
-def announce(dataset: "Dataset") -> "Dataset":
-    for note in dataset.notes:
-        print(f"Note: {note}", file=sys.stderr)
-    return dataset
+        dataset = load_data(self.source, lazy=lazy, **self.options)
+        for note in dataset.notes[:MOST_NOTES]:
+            print(f"Note: {note}", file=sys.stderr)
+        if len(dataset.notes) > MOST_NOTES:
+            print("Note: `edgehar inspect --json` lists more notes.", file=sys.stderr)
+        return dataset
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

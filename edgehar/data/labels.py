@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from edgehar.data.names import listing, matches
+from edgehar.data.names import listing, matches, natural
 from edgehar.data.recording import UNLABELLED
 from edgehar.errors import InputError
 from edgehar.limits import MAX_CLASSES
@@ -25,7 +26,7 @@ def as_text(value: object) -> str:
 
 def spelling_key(text: str) -> str:
     """Equal for two spellings of one value. Single letters keep their case: a and A may be two gestures."""
-    text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", text))
+    text = _whole(unicodedata.normalize("NFKC", text))
     return text.casefold() if len(text) > 1 else text
 
 
@@ -38,12 +39,33 @@ def rename(label: str, rules: Sequence[str]) -> str:
     return label
 
 
-def unify(counts: Mapping[str, int], rules: Sequence[str]) -> dict[str, str]:
-    """The final name of every label as read: its commonest spelling, renamed by the rules."""
-    commonest: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: -counts[label]):
-        commonest.setdefault(spelling_key(label), re.sub(r"^(-?\d+)[.,]0+$", r"\1", label))
-    return {label: rename(commonest[spelling_key(label)], rules) for label in counts}
+class Vocabulary:
+    """Numbers labels as they are met, and at the end maps those numbers to classes."""
+
+    def __init__(self, rules: Sequence[str]) -> None:
+        self.rules = rules
+        self.known = {"": 0}  # 0 is unlabelled
+
+    def numbers(self, texts: Sequence[str], where: str) -> NDArray[np.int16]:
+        found = [self.known.setdefault(text, len(self.known)) for text in texts]
+        if len(self.known) > (np.iinfo(np.int16).max if self.rules else 8 * MAX_CLASSES):
+            check_classes(list(self.known)[1:], where)
+        return np.array(found, np.int16)
+
+    def classes(self, counts: Mapping[int, int], where: str) -> tuple[tuple[str, ...], NDArray[np.int16]]:
+        """The classes in use, and the class of each number. The commonest spelling of a label wins."""
+        texts = list(self.known)
+        commonest: dict[str, str] = {}
+        for number in sorted(counts, key=lambda number: -counts[number]):
+            commonest.setdefault(spelling_key(texts[number]), _whole(texts[number]))
+        final = [rename(commonest.get(spelling_key(text), ""), self.rules) for text in texts]
+        classes = tuple(sorted(set(final) - {""}, key=natural))
+        check_classes(classes, where)
+        return classes, np.array(encode(final, classes), np.int16)
+
+
+def _whole(text: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
 def encode(texts: Sequence[str], classes: Sequence[str]) -> list[int]:

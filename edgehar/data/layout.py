@@ -1,6 +1,5 @@
 """Check data options, and read them from a TOML layout."""
 
-import glob
 import os
 import tomllib
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from edgehar.data.labels import rename
+from edgehar.data.members import expand
 from edgehar.data.names import listing
 from edgehar.data.options import Options
 from edgehar.data.text import decode
@@ -72,7 +72,7 @@ def resolve(source: Any, given: Mapping[str, Any]) -> tuple[Any, Options]:
         stored = tomllib.loads(decode(path.read_bytes()))
     except OSError as error:
         raise InputError(f"Cannot read the layout {path}: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     data = stored.pop("data", None)
     merged = _tidy(stored, f"{path}: ")
@@ -94,8 +94,3 @@ def _locate(data: object, layout: Path) -> Path:
         if path.exists() or expand(str(path)):
             return path
     raise InputError(f"{layout} reads {data}, which is not beside it or here. Put it there, or {remedy}.")
-
-
-def expand(pattern: str) -> list[Path]:
-    """The paths that a wildcard stands for."""
-    return [Path(path) for path in glob.glob(pattern, recursive=True)]  # noqa: PTH207

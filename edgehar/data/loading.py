@@ -6,22 +6,31 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from edgehar.data.arrays import from_arrays
+from edgehar.data.assembly import assemble
+from edgehar.data.collection import Collection
 from edgehar.data.layout import resolve
 from edgehar.data.recording import Dataset
+from edgehar.data.store import OnDisk, in_memory
+from edgehar.errors import InputError
 
 __all__ = ["DataSource", "from_arrays", "load_data"]
 
 DataSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Dataset
 
 
-def load_data(source: DataSource, **options: Any) -> Dataset:
+def load_data(source: DataSource, *, lazy: bool = False, **options: Any) -> Dataset:
+    """Read a table, folder, wildcard, archive, TOML layout or DataFrame; a Dataset passes through.
+
+    The options are those of `edgehar inspect`, listed in docs/data.md. With `lazy`, the samples wait in a
+    temporary file and each recording is fetched when it is used.
+    """
     if isinstance(source, Dataset):
+        if given := [name for name, value in options.items() if value is not None]:
+            raise InputError(f"{source.source} is already read. Give {', '.join(given)} where it is loaded.")
         return source
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise InputError(
+            f"Data is a path or a DataFrame, not {type(source).__name__}. For arrays, use from_arrays."
+        )
     source, parsed = resolve(source, options)
-    keys = {"label": "labels", "subject": "subjects", "recording": "recordings"}
-    table = (
-        source if isinstance(source, pd.DataFrame) else pd.read_csv(source, dtype=dict.fromkeys(keys, str))
-    )
-    roles = {keys[name]: table[name] for name in keys if name in table}
-    samples = table.drop(columns=list(keys), errors="ignore")
-    return from_arrays(samples, **roles, rate=parsed.rate, units=parsed.units)
+    return assemble(Collection(source, parsed, OnDisk() if lazy else in_memory), lazy)

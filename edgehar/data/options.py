@@ -26,6 +26,11 @@ class Options:
     recording_column: str | None = _option(None, "NAME", "The column of recordings, or none.")
     frame_column: str | None = _option(None, "NAME", "The column of frame numbers that intervals count.")
     sheet: str | None = _option(None, "NAME", "The sheet of a workbook, or the variable of a MATLAB file.")
+    separator: Literal[",", ";", "|", "tab", "space"] | None = _option(None, "MARK", ", ; | tab or space.")
+    decimal: Literal[".", ","] | None = _option(None, "MARK", "The decimal mark.")
+    encoding: str | None = _option(
+        None, "NAME", "For text that is neither Unicode nor Western, such as cp1251."
+    )
     blank_lines: Literal["split", "ignore"] | None = _option(
         None, "split|ignore", "Whether a blank line starts a new recording."
     )

@@ -1,11 +1,30 @@
 """Bytes to text."""
 
+import io
+from typing import IO
+
 import chardet
 
+from edgehar.errors import InputError
 
-def encoding_of(sample: bytes) -> str:
-    return chardet.detect(sample)["encoding"] or "utf-8"
+# A table of numbers holds too few words to tell one legacy code page from another; --encoding names those.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+BLOCK = 1 << 16
+
+
+def open_text(file: IO[bytes], encoding: str | None = None) -> io.TextIOWrapper:
+    """Read a seekable file as text, with every kind of line end as a newline."""
+    if encoding is None:
+        first = file.read(BLOCK)
+        blocks = iter(lambda: file.read(BLOCK), b"")
+        telling = first if not first.isascii() else first + next((b for b in blocks if not b.isascii()), b"")
+        encoding = chardet.detect(telling, include_encodings=ENCODINGS)["encoding"]
+        file.seek(0)
+    try:
+        return io.TextIOWrapper(file, encoding or "utf-8")
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding} is not known. Give one such as utf-8 or cp1251.") from error
 
 
 def decode(content: bytes) -> str:
-    return content.decode(encoding_of(content), errors="replace")
+    return open_text(io.BytesIO(content)).read()

@@ -1,0 +1,28 @@
+"""edgehar predict"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgehar.cli.console import say
+from edgehar.cli.data_options import DataArgument, reads_data
+
+
+@reads_data
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `edgehar train`.")],
+    data: DataArgument,
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="A .csv or .mat file to write.")],
+    every_sample: Annotated[
+        bool,
+        typer.Option("--every-sample", help="Label every sample, mirroring the start. A .mat always does."),
+    ] = False,
+) -> None:
+    """Label recordings with a model."""
+    from edgehar.pipeline import load_model
+    from edgehar.prediction import check_output, write_predictions
+
+    check_output(out)
+    count = write_predictions(load_model(model), data.load(lazy=True), out, every_sample=every_sample)
+    say(f"Wrote {count:,} decisions to {out}.")

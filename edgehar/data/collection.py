@@ -1,0 +1,222 @@
+"""Read every file of a source, and sort those that hold samples into recordings."""
+
+import csv
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from edgehar.data.formats import SUFFIXES, frame_table, tables_in
+from edgehar.data.intervals import Intervals
+from edgehar.data.labels import Vocabulary
+from edgehar.data.members import Member, Unpacker
+from edgehar.data.names import key, listing, matches, natural
+from edgehar.data.options import Options
+from edgehar.data.parts import Contents, Part, is_edge_impulse, read_table
+from edgehar.data.paths import SENSOR_WORD, Pattern, Place, infer_fields, name_places, plain_place
+from edgehar.data.store import Store
+from edgehar.data.table import Table
+from edgehar.data.text import open_text
+from edgehar.errors import InputError
+
+PAPERWORK = re.compile(
+    r"(/meta/(device|time)|/(readme|licen[cs]e|metadata|changelog)[^/]*?)(\.\w+)?$", re.IGNORECASE
+)
+MAYBE_SIDE_FILE = re.compile(r"(label|annotation|info|notes|subject|participant|description)s?$|^features$")
+
+
+@dataclass
+class Source:
+    """One file's share of a recording."""
+
+    contents: Contents
+    sensor: str
+    part: Part
+
+
+@dataclass
+class Plan:
+    """A recording whose samples are not joined yet."""
+
+    subject: str
+    name: str
+    place: Place
+    sources: list[Source] = field(default_factory=list)
+
+
+class Collection:
+    def __init__(self, source: str | os.PathLike[str] | pd.DataFrame, options: Options, store: Store) -> None:
+        self.options, self.store = options, store
+        self.name = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+        self.vocabulary = Vocabulary(options.label_map)
+        self.pattern = Pattern(options.pattern) if options.pattern else None
+        self.intervals: Intervals | None = None
+        self.notes: list[str] = []
+        self.files: list[Contents] = []
+        self.failures: dict[str, InputError] = {}
+        self.skipped: list[str] = []
+        if isinstance(source, pd.DataFrame):
+            self.pattern = None
+            self._add(frame_table(source, self.name))
+        else:
+            unpacker = Unpacker()
+            for member in unpacker.members(source):
+                self._read(member, unpacker)
+        if options.intervals and self.intervals is None:
+            self._read_intervals_beside(options.intervals)
+        self._set_side_files_aside()
+        self.plans = self._plan()
+
+    def _read(self, member: Member, unpacker: Unpacker) -> None:
+        options = self.options
+        try:
+            if options.intervals and matches("/" + member.path, "*/" + options.intervals.removeprefix("./")):
+                self._read_intervals(member)
+            elif self.pattern and not self.pattern.place(member.path):
+                if member.suffix in SUFFIXES and not PAPERWORK.search(member.path):
+                    self.skipped.append(member.path)
+            elif (
+                member.named
+                or self.pattern
+                or (member.suffix in SUFFIXES and not PAPERWORK.search("/" + member.path))
+            ):
+                for table in tables_in(member, options, unpacker):
+                    if table.path == member.path or not PAPERWORK.search(table.path):
+                        self._add(table)
+        except UnicodeError as error:
+            problem = (
+                "is not text in one encoding. Give a table; if it is one, name its encoding with --encoding"
+            )
+            self._fail(member, InputError(f"{member.path} {problem}."), error)
+        except (OSError, csv.Error) as error:
+            self._fail(
+                member, InputError(f"Cannot read {member.path}: {getattr(error, 'strerror', error)}."), error
+            )
+        except InputError as error:
+            self._fail(member, error, error.__cause__)
+
+    def _fail(self, member: Member, error: InputError, cause: BaseException | None) -> None:
+        """Among others, a file that cannot be read may yet turn out not to be a recording."""
+        if member.named or self.pattern or self.options.intervals:
+            raise error from cause
+        self.failures[member.path] = error
+
+    def _add(self, table: Table) -> None:
+        self.files.append(read_table(table, self.options, self.vocabulary, self.store))
+
+    def _read_intervals(self, member: Member) -> None:
+        if self.intervals:
+            raise InputError(
+                f"Both {self.intervals.path} and {member.path} fit --intervals. Give more of the path."
+            )
+        with member.open() as file:
+            text = open_text(file, self.options.encoding).read()
+        self.intervals = Intervals(text, member.path, self.options, self.vocabulary)
+
+    def _read_intervals_beside(self, name: str) -> None:
+        paths = [Path(name).expanduser(), Path(self.name).parent / name]
+        if not (path := next((path for path in paths if path.is_file()), None)):
+            raise InputError(f"--intervals {name} is neither in {self.name} nor a file. Check the path.")
+        try:
+            self._read_intervals(Member(path.as_posix(), lambda: path.open("rb")))
+        except UnicodeError as error:
+            raise InputError(f"--intervals {name} is not text. Save it as CSV.") from error
+        self.files = [file for file in self.files if Path(file.path).resolve() != path.resolve()]
+
+    def _set_side_files_aside(self) -> None:
+        """Drop label files and, beside files named only by their sensor, an app's other logs."""
+        paths = [PurePosixPath(path) for path in [*(file.path for file in self.files), *self.failures]]
+        app_folders = {path.parent for path in paths if SENSOR_WORD.fullmatch(path.stem)}
+        others = {str(p) for p in paths if p.parent in app_folders and not SENSOR_WORD.fullmatch(p.stem)}
+        doubtful = (
+            set() if self.pattern else others | {str(p) for p in paths if MAYBE_SIDE_FILE.search(key(p.stem))}
+        )
+        usual = [file.channels for file in self.files if file.path not in doubtful]
+        aside = (
+            doubtful - {f.path for f in self.files if f.channels in usual and f.path not in others}
+            if usual
+            else set()
+        )
+        for path, error in self.failures.items():
+            if path not in aside:
+                raise error
+        self.files = sorted(
+            (f for f in self.files if f.path not in aside), key=lambda file: natural(file.path)
+        )
+        left_out = listing((PurePosixPath(path).name for path in [*sorted(aside), *self.skipped]), 5)
+        if not self.files:
+            wanted = (
+                f"that fits --pattern {self.pattern.text} (it has {left_out})"
+                if self.pattern
+                else "of samples"
+            )
+            raise InputError(f"{self.name} has no file {wanted}. edgehar reads {listing(SUFFIXES, 20)}.")
+        if left_out:
+            reason = (
+                "do not fit --pattern"
+                if self.pattern
+                else "seem not to be recordings (--intervals reads labels)"
+            )
+            self.notes.append(f"Left out files that {reason}: {left_out}.")
+        self.notes += [note for file in self.files for note in file.notes]
+
+    def _places(self) -> list[Place]:
+        places = [(self.pattern and self.pattern.place(f.path)) or plain_place(f.path) for f in self.files]
+        sensors = defaultdict(set)
+        for place in places:
+            sensors[place.home].add(place.sensor)
+        if all(len(own) == 1 for own in sensors.values()):
+            places = [
+                Place(file.path, "", place.fields) for file, place in zip(self.files, places, strict=True)
+            ]
+        name_places(places)
+        for file, place in zip(self.files, places, strict=True):
+            if is_edge_impulse(file) and file.roles.label is None and not self.intervals:
+                place.fields.setdefault("label", PurePosixPath(file.path).name.partition(".")[0])
+        if not self.pattern:
+            labelled = any(f.roles.label is not None for f in self.files) or any(
+                "label" in p.fields for p in places
+            )
+            self.notes += infer_fields(
+                places,
+                subjects=all(file.roles.subject is None for file in self.files),
+                labels=not (labelled or self.intervals or self.options.label_column),
+            )
+        return places
+
+    def _plan(self) -> list[Plan]:
+        plans: dict[tuple[str, str, str], Plan] = {}
+        for file, place in zip(self.files, self._places(), strict=True):
+            for (subject, name), part in file.parts.items():
+                subject = subject or place.fields.get("subject", "")
+                plan = plans.setdefault((place.home, subject, name), Plan(subject, name, place))
+                if any(source.sensor == place.sensor for source in plan.sources):
+                    raise InputError(
+                        f"{file.path} and {plan.sources[0].contents.path} seem to be the same sensor of one "
+                        "recording. Say what the paths mean with --pattern."
+                    )
+                plan.sources.append(Source(file, place.sensor, part))
+        _name_apart(list(plans.values()))
+        return list(plans.values())
+
+
+def _name_apart(plans: Sequence[Plan]) -> None:
+    """Keep the name that a column or the pattern gives, unless two files use it."""
+    names = []
+    for plan in plans:
+        given = plan.place.fields.get("recording", "")
+        by_column = plan.name and plan.sources[0].contents.roles.recording
+        path = "/".join(filter(None, [plan.place.name, plan.name]))
+        names.append(
+            (plan.name if by_column else "/".join(filter(None, [given, plan.name])) if given else path, path)
+        )
+    uses = Counter((plan.subject, short) for plan, (short, _) in zip(plans, names, strict=True))
+    seen: Counter[tuple[str, str]] = Counter()
+    for plan, (short, path) in zip(plans, names, strict=True):
+        name = short if uses[plan.subject, short] == 1 else path
+        seen[plan.subject, name] += 1
+        plan.name = name if seen[plan.subject, name] == 1 else f"{name} ({seen[plan.subject, name]})"

@@ -1,0 +1,136 @@
+"""What a file's path says: its person, its label, and the other files of its recording."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+
+from edgehar.data.labels import as_text
+from edgehar.data.names import key
+from edgehar.errors import InputError
+
+SENSORS = {
+    "linear_acc": r"lin(ear)?[ _-]?acc(el(eration|erometer)?)?",
+    "total_acc": r"total[ _-]?acc(el(eration)?)?",
+    "acc": r"acc(el(eration|erometer)?)?",
+    "gyro": r"gyr(o(scope)?)?",
+    "mag": r"mag(n(etometer)?)?",
+    "gravity": r"gravity",
+}
+# With the rate that MetaWear appends.
+SENSOR_WORD = re.compile(
+    rf"(?<![a-z])({'|'.join(SENSORS.values())})(?![a-z])([ _-][\d.]+ ?Hz)?", re.IGNORECASE
+)
+PERSON = r"(?:subject|subj|sub|user|person|participant|volunteer|patient|p|s[a-z]?)[ _-]?\d+"
+PERSON_WORD = re.compile(rf"(?<![a-z0-9]){PERSON}(?![a-z0-9])", re.IGNORECASE)
+NEUTRAL_FOLDERS = {"train", "training", "test", "testing", "val", "validation", "data", "raw", "rawdata"}
+SUFFIX = re.compile(
+    r"(\.tar)?\.(csv|tsv|txt|dat|log|tab|data|xls[xm]?|ods|parquet|pq|json|mat|zip|tar|tgz|gz|bz2|xz)$", re.I
+)
+
+
+@dataclass
+class Place:
+    """A file's place in a collection. Files with the same `home` hold the sensors of one recording."""
+
+    home: str
+    sensor: str = ""
+    fields: dict[str, str] = field(default_factory=dict)  # subject, label, recording and any others
+    steps: Sequence[str] = ()  # the parts of `home` that tell it from the others
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.steps)
+
+
+class Pattern:
+    """Such as {subject}/{label}_*.txt, matched against the end of a path."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        pieces, seen = [], set()
+        for token in re.findall(r"\{[^{}]*\}|\*\*/|\*+|.", text.replace("\\", "/").removeprefix("./")):
+            name = token[1:-1].strip().lower()
+            if token in "{}" or (token[0] == "{" and not name.isidentifier()):
+                raise InputError(
+                    f"--pattern {text} has a bad field. Write it like {{subject}}/{{label}}_*.txt."
+                )
+            if token[0] == "{":
+                pieces.append(f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)")
+                seen.add(name)
+            else:
+                pieces.append(
+                    "(?:.*/)?" if token == "**/" else "[^/]*?" if token[0] == "*" else re.escape(token)
+                )
+        self.regex = re.compile(rf"(?:^|/){''.join(pieces)}(?:\.\w+)??$", re.IGNORECASE)
+
+    def place(self, path: str) -> Place | None:
+        path = os.path.abspath(path).replace(os.sep, "/")  # noqa: PTH100  (links keep their own names)
+        if not (found := self.regex.search(path)):
+            return None
+        fields = {name: as_text(value) for name, value in found.groupdict().items()}
+        if sensor := fields.pop("sensor", ""):
+            home = path[: found.start()] + re.sub(rf"(?<![A-Za-z]){re.escape(sensor)}(?![a-z])", "", found[0])
+            return Place(home, _short(sensor), fields)
+        return replace(plain_place(path), fields=fields)
+
+
+def plain_place(path: str) -> Place:
+    """A sensor's name in the file's name, or as its folder, is all that tells it from its companions."""
+    folder, _, name = path.rpartition("/")
+    above, slash, parent = folder.rpartition("/")
+    found = SENSOR_WORD.search(name) or SENSOR_WORD.fullmatch(parent)
+    if not found:
+        return Place(path)
+    folder = above if SENSOR_WORD.fullmatch(parent) else above + slash + parent
+    return Place(f"{folder}/{SENSOR_WORD.sub('', name)}", _short(found[1]))
+
+
+def _short(sensor: str) -> str:
+    return next(
+        (name for name, words in SENSORS.items() if re.fullmatch(words, sensor, re.IGNORECASE)), sensor
+    )
+
+
+def name_places(places: Sequence[Place]) -> None:
+    """Name each by its path, without suffixes and the folders that all share."""
+    paths = []
+    for place in places:
+        steps = [SUFFIX.sub("", step) for step in PurePosixPath(place.home).parts]
+        steps = [re.sub(r"([ _-])\1+", r"\1", step).strip(" _-") for step in steps] if place.sensor else steps
+        if len(steps) > 1 and key(steps[-1]) == "rawdata":  # phyphox's only file
+            steps.pop()
+        paths.append([as_text(step) for step in steps if step.strip("/")] or ["1"])
+    shared = len(os.path.commonprefix([path[:-1] for path in paths]))
+    for place, path in zip(places, paths, strict=True):
+        place.steps = path[shared:]
+
+
+def infer_fields(places: Sequence[Place], subjects: bool, labels: bool) -> list[str]:
+    """Fill in people and labels where a collection's paths plainly give them. Returns notes on that."""
+    notes = []
+    hint = "--pattern says what paths mean."
+    folders = [[step for step in place.steps[:-1] if key(step) not in NEUTRAL_FOLDERS] for place in places]
+    people = [PERSON_WORD.search(place.name) for place in places]
+    if all(people) and len({person[0] for person in people if person}) > 1:
+        folders = [[step for step in own if not PERSON_WORD.fullmatch(step)] for own in folders]
+        if subjects:
+            for place, person in zip(places, filter(None, people), strict=True):
+                place.fields["subject"] = person[0]
+            notes.append(f"People are taken from the paths, such as {places[0].fields['subject']!r}. {hint}")
+    if not labels:
+        return notes
+    if any(len(own) > 1 for own in folders):
+        return [*notes, f"The folders are nested, so none is taken as the label. {hint}"]
+    if any(folders):
+        found, origin = [own[0] if own else "" for own in folders], "folders' names"
+    else:
+        stems = [PERSON_WORD.sub("", place.steps[-1]) for place in places]
+        words = [re.match(r"[ _-]*([^\W\d_]+(?:[ _-][^\W\d_]+)*)", stem) for stem in stems]
+        found, origin = [word[1] if word else "" for word in words], "start of the files' names"
+    if len(set(found) - {""}) > 1:
+        for place, label in zip(places, found, strict=True):
+            place.fields["label"] = label
+        notes.append(f"Labels are taken from the {origin}. {hint}")
+    return notes
