@@ -3,7 +3,16 @@ from .data.loading import load_data as load_data
 from .data.recording import Dataset as Dataset
 from .data.recording import Recording as Recording
 from .data.summary import inspect as inspect
+from .device.profiling import profile as profile
+from .device.verification import verify as verify
 from .errors import EdgeharError as EdgeharError
 from .errors import InputError as InputError
 from .prediction import predict as predict
 from .prediction import write_predictions as write_predictions
+from .exporting.export import export as export
+from .features.catalogue import feature as feature
+from .pipeline import Pipeline as Pipeline
+from .pipeline import load_model as load_model
+from .training.evaluation import Evaluation as Evaluation
+from .training.evaluation import evaluate as evaluate
+from .training.train import train as train

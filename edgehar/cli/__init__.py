@@ -8,7 +8,7 @@ import typer
 from edgehar.errors import EdgeharError
 
 # Each is a function of that name in the module of that name.
-COMMANDS = ("inspect", "predict")
+COMMANDS = ("train", "evaluate", "export", "inspect", "predict", "verify", "profile")
 
 
 def build_app() -> typer.Typer:

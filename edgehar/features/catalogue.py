@@ -65,10 +65,17 @@ def parse_choice(choice: str) -> Iterator[tuple[str, tuple[int, ...]]]:
         elif name not in KINDS and name != MAGNITUDE:
             known = ", ".join([*KINDS, MAGNITUDE, *GROUPS, "all"])
             raise InputError(f"There is no feature {name!r}. Choose from: {known}.")
-        elif lags and not (name in KINDS and KINDS[name].lags and all(k.isdecimal() and int(k) for k in lags)):
+        elif lags and not (
+            name in KINDS and KINDS[name].lags and all(k.isdecimal() and int(k) for k in lags)
+        ):
             raise InputError(f"Cannot read {word!r}. Lags are for lagged features, from 1: lag_diff:1:4.")
         else:
             yield name, tuple(map(int, lags))
+
+
+def default_choice(channels: int, window: int) -> str:
+    """What selection starts from: the kinds that need no sample buffer, and fewer for very wide or short data."""
+    return "streaming" if channels <= 128 and window >= 3 else "basic"
 
 
 def pairs(channels: Sequence[Signal], sensors: Sensors) -> list[tuple[Signal, ...]]:
@@ -80,10 +87,14 @@ def pairs(channels: Sequence[Signal], sensors: Sensors) -> list[tuple[Signal, ..
     return [(channels[a], channels[b]) for group in groups for a, b in itertools.combinations(group, 2)]
 
 
-def instances(kind: Kind, lags: tuple[int, ...], span: Span, inputs: list[tuple[Signal, ...]]) -> Iterator[Feature]:
+def instances(
+    kind: Kind, lags: tuple[int, ...], span: Span, inputs: list[tuple[Signal, ...]]
+) -> Iterator[Feature]:
     needed = kind.shortest + max(lags, default=0)
     if span.count < needed:
-        raise InputError(f"{kind.name} needs a window of {needed} samples or more, and this one has {span.count}.")
+        raise InputError(
+            f"{kind.name} needs a window of {needed} samples or more, and this one has {span.count}."
+        )
     usual = [lag for lag in kind.lags if lag == 1 or 2 * lag <= span.count]
     for signals, lag in itertools.product(inputs, lags or usual or [0]):
         extra = (lag,) if lag else ()
@@ -91,7 +102,9 @@ def instances(kind: Kind, lags: tuple[int, ...], span: Span, inputs: list[tuple[
         yield Feature(f"{kind.name}({arguments})", kind.unit, kind.define(span, *signals, *extra))
 
 
-def build_featurizer(choice: str, channels: Sequence[str], sensors: Sensors, window: int, hop: int) -> Featurizer:
+def build_featurizer(
+    choice: str, channels: Sequence[str], sensors: Sensors, window: int, hop: int
+) -> Featurizer:
     """Every chosen kind on every signal, or pair of channels, that it applies to."""
     check_window(window, hop)
     chosen = list(dict.fromkeys(parse_choice(choice)))

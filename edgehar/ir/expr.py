@@ -206,8 +206,10 @@ def value_range(op: str, args: tuple[Expr, ...], attr: tuple[int, ...]) -> tuple
         case "position", _:
             return 0, attr[0] - 1
         case "tap", (source,):
-            require(source.reads == Reads.INPUT and attr[0] >= 0, "A signal is made of one sample's channels.")
-            return source.low, source.high
+            require(
+                source.reads == Reads.INPUT and attr[0] >= 0, "A signal is made of one sample's channels."
+            )
+            return min(source.low, 0), max(source.high, 0)  # a device's history starts as zeros
         case "abs", (a,):
             return max(0, a.low, -a.high), max(-a.low, a.high)
         case "low_bits", _:
@@ -222,7 +224,9 @@ def value_range(op: str, args: tuple[Expr, ...], attr: tuple[int, ...]) -> tuple
         case "mul", (a, b) if a is b:
             return max(0, a.low, -a.high) ** 2, max(-a.low, a.high) ** 2
         case "div", (_, divisor):
-            require(divisor.low > 0, "A divisor could be zero or negative. Bound it with maximum(divisor, 1).")
+            require(
+                divisor.low > 0, "A divisor could be zero or negative. Bound it with maximum(divisor, 1)."
+            )
         case "shr", (_, bits):
             require(bits.low >= 0 and bits.high < 63, "A shift must be 0 to 62 bits. Bound it with clamp().")
     ends = [(a.low, a.high) for a in args]

@@ -19,7 +19,10 @@ class Feature:
     value: Expr
 
     def __post_init__(self) -> None:
-        require(not self.value.reads & ~Reads.REDUCED, f"Feature {self.name} must reduce its signals to one value.")
+        require(
+            not self.value.reads & ~Reads.REDUCED,
+            f"Feature {self.name} must reduce its signals to one value.",
+        )
         require(
             self.value.low > -FEATURE_LIMIT and self.value.high < FEATURE_LIMIT,
             f"Feature {self.name} could take {self.value.low}..{self.value.high}, beyond 24 bits. "
@@ -28,7 +31,9 @@ class Feature:
 
 
 def check_window(window: int, hop: int) -> None:
-    require(2 <= window <= limits.MAX_WINDOW, f"The window is {window} samples. Use 2 to {limits.MAX_WINDOW}.")
+    require(
+        2 <= window <= limits.MAX_WINDOW, f"The window is {window} samples. Use 2 to {limits.MAX_WINDOW}."
+    )
     require(1 <= hop <= limits.MAX_HOP, f"The hop is {hop} samples. Use 1 to {limits.MAX_HOP}.")
 
 

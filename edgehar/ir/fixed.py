@@ -2,7 +2,18 @@
 
 import math
 
-from edgehar.ir.expr import MANTISSA_BITS, Expr, clamp, coarse_log2, low_bits, routine, where
+from edgehar.ir.expr import (
+    MANTISSA_BITS,
+    Expr,
+    Routine,
+    clamp,
+    coarse_log2,
+    low_bits,
+    minimum,
+    node,
+    routine,
+    where,
+)
 
 LOG_BITS = 9
 LOG_ONE = 1 << LOG_BITS  # one doubling
@@ -41,3 +52,19 @@ def signed_ratio(value: Expr, log_divisor: Expr, *, limit: int) -> Expr:
     """value / 2 ** (log_divisor / 512), toward zero and saturated, within 0.4%."""
     size = clamp(exp2(log2(abs(value)) - log_divisor, 15), 0, limit).named("size")
     return where(value < 0, -size, where(value > 0, size, 0))
+
+
+def as_ratio(value: float, bits: int) -> tuple[int, int]:
+    """A multiplier of at most `bits` bits and a right shift that together come just under `value`."""
+    shift = min(max(bits - math.frexp(value)[1], 0), 62)
+    return min(int(value * 2**shift), (1 << bits) - 1), shift
+
+
+def decay(multiplier: int, shift: int, bits: int, limit: int, name: str) -> Routine:
+    """2 ** (bits - gap * multiplier / 2 ** shift / 512), for a gap of 0 to `limit`."""
+    gap = node("parameter", attr=(0, limit), name="gap")
+    # Capping the gap where the result has reached zero usually keeps the product within 32 bits.
+    capped = minimum(gap, (((bits + 1) * LOG_ONE << shift) // multiplier) + 1)
+    body = exp2(bits * LOG_ONE - (capped * multiplier >> shift), bits)
+    doc = f"Just under 2^{bits} at 0, halving with every {LOG_ONE * 2**shift / multiplier:.6g} of the gap."
+    return Routine(name, doc, (gap,), body)

@@ -1,0 +1,1 @@
+"""One ONNX graph, from a raw window to its label."""

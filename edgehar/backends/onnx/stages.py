@@ -1,0 +1,86 @@
+"""A classifier's stages as ONNX nodes, on int64 tensors of [batch, values]."""
+
+from collections import defaultdict
+from functools import singledispatch
+
+import numpy as np
+
+from edgehar.backends.onnx.graph import Graph
+from edgehar.ir.classifier import CONFIDENCE_ONE, Confidence
+from edgehar.ir.stages import Affine, Curves, Kernel, Stage
+from edgehar.ir.trees import Trees
+
+
+@singledispatch
+def stage_nodes(stage: Stage, graph: Graph, rows: str) -> str:
+    raise NotImplementedError(type(stage))
+
+
+@stage_nodes.register
+def _(stage: Curves, graph: Graph, rows: str) -> str:
+    knots, (multipliers, shifts) = stage.knots, stage.slopes()
+    value = graph.minimum(graph.maximum(rows, graph.table(knots[:, 0])), graph.table(knots[:, -1]))
+    piece = graph("Mul", value, 0)
+    for knot in knots.T[1:-1]:
+        piece = graph("Add", piece, graph.compare("LessOrEqual", graph.table(knot), value))
+    entry = graph("Add", piece, np.arange(len(knots)) * stage.pieces)
+    start, multiplier, divisor = (
+        graph("Gather", graph.table(table.ravel()), entry)
+        for table in (knots[:, :-1], multipliers, 1 << shifts)
+    )
+    climb = graph("Div", graph("Mul", graph("Sub", value, start), multiplier), divisor)
+    return graph("Add", climb, graph("Add", graph("Mul", piece, stage.step), stage.bottom))
+
+
+@stage_nodes.register
+def _(stage: Affine, graph: Graph, rows: str) -> str:
+    sums = graph("Add", graph("MatMul", rows, graph.table(stage.weights.T)), graph.table(stage.bias))
+    return graph.floor_div(sums, 1 << stage.shift) if stage.shift else sums
+
+
+@stage_nodes.register
+def _(stage: Kernel, graph: Graph, rows: str) -> str:
+    own = graph.row_sums(graph("Mul", rows, rows), stage.centres.shape[1])
+    crossed = graph("Mul", graph("MatMul", rows, graph.table(stage.centres.T)), -2)
+    distances = graph("Add", graph("Add", own, crossed), graph.table(np.square(stage.centres).sum(axis=1)))
+    return graph.call(stage.nearness(), distances)
+
+
+@stage_nodes.register
+def _(stage: Trees, graph: Graph, rows: str) -> str:
+    """A regressor with whole leaves is exact in float32, as the stage keeps its sums within 24 bits."""
+    columns: dict[str, list[object]] = defaultdict(list)
+
+    def add(prefix: str, **values: object) -> None:
+        for key, value in values.items():
+            columns[f"{prefix}_{key}"].append(value)
+
+    for number, tree in enumerate(stage.linked()):
+        count = len(tree.left)
+        splits = zip(
+            stage.inputs[tree.nodes], stage.thresholds[tree.nodes], tree.left, tree.right, strict=True
+        )
+        for node, (column, threshold, *children) in enumerate(splits):
+            left, right = (int(child if child >= 0 else count + ~child) for child in children)
+            add("nodes", treeids=number, nodeids=node, modes="BRANCH_LEQ", featureids=int(column))
+            add("nodes", values=float(threshold), truenodeids=left, falsenodeids=right)
+        for node, leaf in enumerate(stage.leaves[tree.leaves].tolist(), count):
+            add("nodes", treeids=number, nodeids=node, modes="LEAF", featureids=0)
+            add("nodes", values=0.0, truenodeids=0, falsenodeids=0)
+            for output, value in enumerate(leaf, tree.output):
+                add("target", treeids=number, nodeids=node, ids=output, weights=float(value))
+    sums = graph(
+        "TreeEnsembleRegressor",
+        graph.to_float(rows),
+        domain="ai.onnx.ml",
+        n_targets=len(stage.bias),
+        **columns,
+    )
+    return graph("Add", graph.to_integer(sums), graph.table(stage.bias))
+
+
+def confidence_nodes(rule: Confidence, graph: Graph, scores: str, classes: int) -> str:
+    given = graph("Sub", graph.top(scores)[0], scores) if rule.rule == "softmax" else scores
+    shares = graph.call(rule.share(), given)
+    total = graph.maximum(graph.row_sums(shares, classes), 1)
+    return graph.minimum(graph("Div", graph("Mul", shares, CONFIDENCE_ONE), total), CONFIDENCE_ONE - 1)

@@ -1,0 +1,1 @@
+"""C and Java source, from one printer with two dialects."""

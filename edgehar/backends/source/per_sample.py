@@ -1,0 +1,214 @@
+"""The code that runs on every sample: bring the reductions up to date, and say when a decision is due."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from edgehar.backends.source.plan import Method, channels_of, taps_of, term_count
+from edgehar.backends.source.printer import Block, Code, Width, width_of
+from edgehar.backends.source.state import Field, State, is_power_of_two, signal_name
+from edgehar.backends.source.unit import Unit
+from edgehar.ir.expr import Expr, delayed
+
+Item = TypeVar("Item")
+# Java refuses methods over 64 KB, and does not compile those over 8 KB to machine code.
+STEPS_A_FUNCTION = 80
+
+
+def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[at : at + size] for at in range(0, len(items), size)]
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def guarded(condition: str, lines: list[str]) -> list[str]:
+    return [f"if ({condition}) {{", *indented(lines), "}"] if lines else []
+
+
+def neutral(reduction: Expr) -> int:
+    """The result over no terms."""
+    term = reduction.args[0]
+    return {"sum": 0, "least": term.high, "greatest": term.low}[reduction.op]
+
+
+def fold(block: Block, operation: str, target: str, term: Code, low: int, high: int) -> str:
+    """The statement that takes one more term into a sum, minimum or maximum, typed for low..high."""
+    term = block.number(term)
+    if operation != "sum":
+        sign = "<" if operation == "least" else ">"
+        return f"if ({term.closed} {sign} {target}) {target} = {block.stored(term, low, high)};"
+    if block.stored(term, low, high) == term.text and block.dialect.storage(
+        low, high
+    ) == block.dialect.number(low, high):
+        return f"{target} += {term.text};"
+    return f"{target} = {block.stored(Code(f'{target} + {term.closed}', Width.I64, '+'), low, high)};"
+
+
+class PerSample:
+    def __init__(self, unit: Unit, state: State) -> None:
+        self.unit, self.state, self.dialect, self.plan = unit, state, unit.dialect, state.plan
+        sample = self.dialect.array("int16_t" if self.dialect.is_c else "short", "sample")
+        self.parameters = [unit.state_parameter(written=True), sample]
+
+    def leaf(self, block: Block, step: Expr) -> Code | None:
+        if step.op == "input":
+            return block.bind(f"{step.name}_now", Code(f"sample[{step.attr[0]}]", Width.INT), Width.I32)
+        if step.op != "tap":
+            return None
+        signal = step.args[0]
+        if not step.lag:
+            return block.variable(signal)
+        kept = Code(self.state.earlier(signal, step.lag), Width.INT)
+        return block.bind(f"{signal_name(signal)}_ago{step.lag}", kept, width_of(step))
+
+    def terms(self, reduction: Expr) -> list[Expr]:
+        term, method = reduction.args[0], self.plan.methods[reduction]
+        if method == Method.BLOCKS:
+            return [term]
+        leaving = delayed(term, term_count(reduction))
+        return [term - leaving] if method == Method.SLIDING else [leaving, term]
+
+    def update(self, block: Block, reduction: Expr) -> None:
+        terms = self.terms(reduction)
+        if self.plan.methods[reduction] == Method.SORTED:
+            self.unit.helper("define_replace_sorted", *self.state.rank_range)
+            kept = self.state.sorted[reduction.args]
+            values = ", ".join(block.number(block.value(term)).text for term in terms)
+            block.lines.append(
+                f"{self.dialect.symbol('replace_sorted')}({self.state.at(kept)}, {kept.length}, {values});"
+            )
+            return
+        field = self.state.running[reduction]
+        term = block.value(terms[0]) if reduction.op == "sum" else block.variable(terms[0])
+        block.lines.append(fold(block, reduction.op, self.state.at(field), term, field.low, field.high))
+
+    def keep(self, block: Block, signal: Expr) -> None:
+        state, field = self.state, self.state.history[signal]
+        value = block.stored(block.value(signal), field.low, field.high)
+        if state.is_ring(field.length):
+            block.lines.append(f"{state.ring_slot(signal, '0')} = {value};")
+            return
+        block.lines += [
+            f"{state.at(field, at)} = {state.at(field, at - 1)};" for at in range(field.length - 1, 0, -1)
+        ]
+        block.lines.append(f"{state.at(field, 0)} = {value};")
+
+    def schedule(self) -> list[Expr]:
+        """Reductions to update, channel by channel so that few values are live, and each signal to keep
+        right after the last reduction that reads it."""
+        ranks = {reduction.args: reduction for reduction in self.plan.using(Method.SORTED)}
+        order = sorted([*self.plan.using(Method.BLOCKS, Method.SLIDING), *ranks.values()], key=channels_of)
+        last_read = {tap.args[0]: reduction for reduction in order for tap in taps_of(reduction.args[0])}
+        after: dict[Expr | None, list[Expr]] = defaultdict(list)
+        for signal in self.state.history:
+            after[last_read.get(signal)].append(signal)
+        return [*after[None], *(step for reduction in order for step in (reduction, *after[reduction]))]
+
+    def updates(self, steps: Sequence[Expr]) -> list[str]:
+        roots = [
+            root for step in steps for root in (self.terms(step) if step in self.plan.methods else [step])
+        ]
+        block = Block(self.unit, roots, self.leaf)
+        for step in steps:
+            (self.update if step in self.plan.methods else self.keep)(block, step)
+        return block.lines
+
+    def advance(self, counter: Field) -> str:
+        at, count = self.state.at(counter), counter.high + 1
+        following = (
+            f"({at} + 1) & {counter.high}"
+            if is_power_of_two(count)
+            else f"{at} == {counter.high} ? 0 : {at} + 1"
+        )
+        cast = f"({self.dialect.storage(0, counter.high)})({following})" if self.dialect.is_c else following
+        return f"{at} = {cast};"
+
+    def split(self, name: str, doc: str, bodies: list[list[str]]) -> list[str]:
+        """One body stays in place; several become a function each."""
+        if len(bodies) < 2:
+            return [line for body in bodies for line in body]
+        calls = []
+        for body in bodies:
+            symbol = self.dialect.symbol(self.unit.names(name))
+            self.unit.function(
+                doc, self.unit.signature("void", symbol, self.parameters), self.using_both(body)
+            )
+            calls.append(f"{symbol}(state, sample);")
+        return calls
+
+    def using_both(self, lines: list[str]) -> list[str]:
+        unused = [
+            n for n in ("state", "sample") if not any(f"{n}{mark}" in s for s in lines for mark in "[-,)")
+        ]
+        return [*(f"(void){name};" for name in unused if self.dialect.is_c), *lines]
+
+    def begin_block(self, reduction: Expr) -> list[str]:
+        state, running = self.state, self.state.at(self.state.running[reduction])
+        lines = [
+            f"{running} = {neutral(reduction)}{self.dialect.long_suffix * (abs(neutral(reduction)) >= 1 << 31)};"
+        ]
+        if reduction in state.older:
+            slot = state.slots.get(state.slot_key(reduction))
+            lines.insert(
+                0, f"{state.at(state.older[reduction], state.at(slot) if slot else None)} = {running};"
+            )
+        return lines
+
+    def begin_blocks(self) -> list[str]:
+        """A reduction's blocks begin where its range does, so whole blocks cover it exactly."""
+        state, lines = self.state, []
+        by_phase: dict[int, list[Expr]] = defaultdict(list)
+        for reduction in self.plan.using(Method.BLOCKS):
+            by_phase[state.slot_key(reduction)[0]].append(reduction)
+        for phase, reductions in sorted(by_phase.items()):
+            bodies = [
+                [line for reduction in batch for line in self.begin_block(reduction)]
+                for batch in batches(reductions, 2 * STEPS_A_FUNCTION)
+            ]
+            body = self.split("begin_blocks", "Puts finished blocks by, and begins the next.", bodies)
+            body += [self.advance(slot) for key, slot in state.slots.items() if key[0] == phase]
+            lines += guarded(f"{state.at(state.phase)} == {phase}", body) if state.phase else body
+        if state.phase and len(by_phase) > 1 and max(by_phase) < state.hop // 2:
+            lines = guarded(f"{state.at(state.phase)} <= {max(by_phase)}", lines)
+        return ["/* Put finished blocks by, and begin the next. */", *lines] if lines else []
+
+    def timing(self) -> list[str]:
+        state, no, lines = self.state, self.dialect.no, []
+        if state.phase:
+            lines += [
+                self.advance(state.phase),
+                f"if ({state.at(state.phase)} != {state.window % state.hop}) return {no};",
+            ]
+        if state.warm_up:
+            at = state.at(state.warm_up)
+            lines += guarded(f"{at} < {state.warm_up.high}", [f"++{at};", f"return {no};"])
+        return [*lines, f"return {self.dialect.yes};"]
+
+    def define(self) -> str:
+        state = self.state
+        if any(not is_power_of_two(length) for length in state.cursors):
+            self.unit.helper("define_wrap", state.window)
+        bodies = [self.updates(steps) for steps in batches(self.schedule(), STEPS_A_FUNCTION)]
+        lines = [
+            *self.begin_blocks(),
+            *self.split("update", "Takes the sample into some reductions.", bodies),
+        ]
+        lines += [
+            self.advance(cursor)
+            for cursor in dict.fromkeys(state.cursors.values())
+            if cursor is not state.phase
+        ]
+        if state.phase and state.hop > state.window:
+            lines = guarded(f"{state.at(state.phase)} < {state.window}", lines)
+        symbol = self.dialect.symbol("accumulate")
+        signature = self.unit.signature(self.dialect.truth, symbol, self.parameters, inline=True)
+        self.unit.function(
+            "Takes in one sample; true when it ends a window.",
+            signature,
+            self.using_both(lines + self.timing()),
+        )
+        return symbol

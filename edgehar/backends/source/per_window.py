@@ -1,0 +1,168 @@
+"""The code that runs at a decision: finish the reductions, then the features."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from edgehar.backends.source.dialects import is_wide
+from edgehar.backends.source.per_sample import batches, fold, indented, neutral
+from edgehar.backends.source.plan import Method, channels_of, term_count
+from edgehar.backends.source.printer import Block, Code, Width, width_of
+from edgehar.backends.source.state import Field, State, signal_name
+from edgehar.backends.source.text import Namer, comment
+from edgehar.backends.source.unit import Unit
+from edgehar.ir.expr import Expr, Reads, as_expr, walk
+from edgehar.ir.featurizer import Feature, has_fixed_range
+from edgehar.ir.tables import hull
+
+FEATURES_A_FUNCTION = 40
+
+
+class PerWindow:
+    def __init__(self, unit: Unit, state: State) -> None:
+        self.unit, self.state, self.dialect, self.plan = unit, state, unit.dialect, state.plan
+        self.feature_range = hull([*self.plan.featurizer.ranges, (-32768, 32767)])
+        self.feature_type = self.dialect.storage(*self.feature_range)
+        self.scratch: tuple[str, list[str]] | None = None
+        self.in_scratch: tuple[Expr, ...] = ()
+
+    def read(self, field: Field, index: str | int | None = None) -> Code:
+        narrow = self.dialect.is_c and self.dialect.storage(field.low, field.high) != self.dialect.i32
+        width = Width.I64 if is_wide(field.low, field.high) else Width.INT if narrow else Width.I32
+        return Code(self.state.at(field, index), width)
+
+    def leaf(self, block: Block, step: Expr) -> Code | None:
+        match self.plan.methods.get(step):
+            case Method.BLOCKS:
+                return self.combine(block, step)
+            case Method.SLIDING:
+                return self.result(block, step, self.read(self.state.running[step]))
+            case Method.SORTED:
+                return self.result(block, step, self.read(self.state.sorted[step.args], step.attr[0]))
+            case Method.SCAN:
+                return self.select(block, step) if step.op == "rank" else self.scan(block, step)
+        return None
+
+    def result(self, block: Block, reduction: Expr, code: Code) -> Code:
+        width = width_of(reduction)
+        return block.bind(reduction.name, block.cast(code, width) if code.width > width else code, width)
+
+    def accumulator(self, block: Block, reduction: Expr, first: Code) -> tuple[Code, int, int]:
+        """A variable to fold terms into, and a range that stands for its type."""
+        width = width_of(reduction, reduction.args[0])
+        name, reach = block.names(reduction.name), 1 << 40 if width == Width.I64 else 1 << 30
+        block.lines.append(
+            f"{block.type_name(width)} {name} = {(block.cast(first, width) if first.width > width else first).text};"
+        )
+        return Code(name, width), -reach, reach
+
+    def combine(self, block: Block, reduction: Expr) -> Code:
+        running, older = self.read(self.state.running[reduction]), self.state.older.get(reduction)
+        if not older:
+            return self.result(block, reduction, running)
+        if not older.length and reduction.op == "sum":
+            return self.result(
+                block, reduction, block.binary("+", running, self.read(older), width_of(reduction))
+            )
+        total, *span = self.accumulator(block, reduction, running)
+        statement = fold(
+            block, reduction.op, total.text, self.read(older, "part" if older.length else None), *span
+        )
+        block.lines.append(
+            f"for (int part = 0; part < {older.length}; ++part) {statement}" if older.length else statement
+        )
+        return total
+
+    def visiting(self, outer: Block, reduction: Expr) -> tuple[str, Block]:
+        """The head of a loop over the reduction's range, and the block of its body."""
+        term, start, stop = reduction.args
+        # Order does not matter here, so the ring is read as it lies. A rank's plain copy would become memcpy.
+        unordered = term_count(reduction) == self.state.window and has_fixed_range(reduction)
+        unordered &= Reads.POSITION not in term.reads and reduction.op != "rank"
+
+        def leaf(block: Block, step: Expr) -> Code | None:
+            if step.op == "position":
+                return Code("position", Width.I32)
+            if step.op == "tap":
+                signal, offset = step.args[0], f"position - {step.lag}" if step.lag else "position"
+                slot = (
+                    self.state.at(self.state.history[signal], offset)
+                    if unordered
+                    else self.state.ring_slot(signal, offset)
+                )
+                name = f"{signal_name(signal)}_{f'ago{step.lag}' if step.lag else 'here'}"
+                return block.bind(name, Code(slot, Width.INT), width_of(step))
+            return None if step.per_sample or step.op == "const" else outer.variable(step)
+
+        first, last = (outer.variable(end).text for end in (start, stop))
+        head = f"for ({self.dialect.i32} position = {first}; position < {last}; ++position) {{"
+        for step in walk([term], lambda step: step.op == "tap" or not step.per_sample):
+            if not step.per_sample:
+                outer.variable(step)  # the same for every sample, so computed before the loop
+        return head, Block(self.unit, [term], leaf, outer.names)
+
+    def scan(self, block: Block, reduction: Expr) -> Code:
+        head, body = self.visiting(block, reduction)
+        total, *span = self.accumulator(block, reduction, block.value(as_expr(neutral(reduction))))
+        term = (body.value if reduction.op == "sum" else body.variable)(reduction.args[0])
+        block.lines += [
+            head,
+            *indented([*body.lines, fold(body, reduction.op, total.text, term, *span)]),
+            "}",
+        ]
+        return block.cast(total, width_of(reduction))
+
+    def select(self, block: Block, reduction: Expr) -> Code:
+        span = self.state.rank_range
+        self.unit.helper("define_select", *span)
+        self.scratch = self.scratch or self.unit.scratch(
+            self.dialect.storage(*span), "unsorted", self.state.window
+        )
+        scratch, declaration = self.scratch
+        if declaration and declaration[0] not in block.lines:
+            block.lines += declaration
+        if self.in_scratch != reduction.args:
+            head, body = self.visiting(block, reduction)
+            value, start = body.stored(body.value(reduction.args[0]), *span), reduction.args[1].low
+            index = f"position - {start}" if start else "position"
+            block.lines += [head, *indented([*body.lines, f"{scratch}[{index}] = {value};"]), "}"]
+            self.in_scratch = reduction.args
+        call = f"{self.dialect.symbol('select')}({scratch}, {term_count(reduction)}, {reduction.attr[0]})"
+        return self.result(block, reduction, Code(call, Width.I64 if is_wide(*span) else Width.I32))
+
+    def finishing(self, features: Sequence[tuple[int, Feature]]) -> list[str]:
+        block = Block(
+            self.unit, [feature.value for _, feature in features], self.leaf, Namer(frozenset({"unsorted"}))
+        )
+        self.in_scratch = ()
+        for column, feature in features:
+            block.lines.append(
+                f"/* {comment(feature.name)}: {comment(feature.unit)}; {feature.value.low}..{feature.value.high} */"
+            )
+            value = block.stored(block.value(feature.value), *self.feature_range)
+            block.lines.append(f"features[{column}] = {value};")
+        idle = self.dialect.is_c and not any(self.dialect.state in line for line in block.lines)
+        return ["(void)state;"] * idle + block.lines
+
+    def define(self) -> str:
+        parameters = [
+            self.unit.state_parameter(),
+            self.dialect.array(self.feature_type, "features", written=True),
+        ]
+        features = list(enumerate(self.plan.featurizer.features))
+        # Features of one signal go together, so that what they share is soon out of the registers.
+        features.sort(key=lambda item: channels_of(item[1].value))
+        bodies = [self.finishing(batch) for batch in batches(features, FEATURES_A_FUNCTION)]
+        if len(bodies) > 1:
+            symbols = [self.dialect.symbol(self.unit.names("some_features")) for _ in bodies]
+            for symbol, body in zip(symbols, bodies, strict=True):
+                self.unit.function(
+                    "Some of the features.",
+                    self.unit.signature("void", symbol, parameters, inline=False),
+                    body,
+                )
+            bodies = [[f"{symbol}(state, features);" for symbol in symbols]]
+        symbol = self.dialect.symbol("features")
+        signature = self.unit.signature("void", symbol, parameters, inline=False)
+        self.unit.function("The features of the window that has just ended.", signature, bodies[0])
+        return symbol

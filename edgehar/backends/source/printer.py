@@ -1,0 +1,199 @@
+"""Print expressions as C or Java, in the narrowest arithmetic that their proven ranges allow."""
+
+from __future__ import annotations
+
+import enum
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from edgehar.backends.source.dialects import is_wide
+from edgehar.backends.source.text import Namer
+from edgehar.backends.source.unit import Unit
+from edgehar.ir.expr import Expr, Routine, is_window_leaf, walk
+
+
+class Width(enum.IntEnum):
+    TRUTH = 0
+    INT = 1  # C's int, which may have only 16 bits
+    I32 = 2
+    I64 = 3
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    width: Width
+    operator: str = ""  # the outermost, if the text needs parentheses inside another
+
+    @property
+    def closed(self) -> str:
+        return f"({self.text})" if self.operator else self.text
+
+
+OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "shr": ">>", "lt": "<", "le": "<="}
+# (outer, inner, inner is the left operand): where a reader needs no parentheses.
+BARE = {
+    *((outer, "*", left) for outer in "+-" for left in (True, False)),
+    *((outer, inner, True) for outer in "+-" for inner in "+-"),
+    ("*", "*", True),
+}
+NOUNS = {
+    "add": "sum",
+    "sub": "difference",
+    "mul": "product",
+    "min": "capped",
+    "max": "floored",
+    "abs": "size",
+}
+
+
+def width_of(*values: Expr) -> Width:
+    return Width.I64 if any(is_wide(value.low, value.high) for value in values) else Width.I32
+
+
+class Block:
+    """A run of statements. `leaf` supplies the values that the printer cannot compute, or gives None."""
+
+    def __init__(
+        self,
+        unit: Unit,
+        roots: Iterable[Expr],
+        leaf: Callable[[Block, Expr], Code | None],
+        names: Namer | None = None,
+    ) -> None:
+        self.unit, self.dialect, self.leaf = unit, unit.dialect, leaf
+        self.names = names or Namer()
+        self.lines: list[str] = []
+        self.known: dict[Expr, Code] = {}
+        roots = list(roots)
+        steps = (step for step in walk(roots, is_window_leaf) if not is_window_leaf(step))
+        self.uses = Counter([*roots, *(argument for step in steps for argument in step.args)])
+
+    def type_name(self, width: Width) -> str:
+        return self.dialect.i64 if width == Width.I64 else self.dialect.i32
+
+    def bind(self, name: str, code: Code, width: Width) -> Code:
+        name, value = self.names(name), self.number(code).text
+        self.lines.append(f"{self.dialect.const} {self.type_name(width)} {name} = {value};")
+        return Code(name, width)
+
+    def value(self, step: Expr) -> Code:
+        if step not in self.known:
+            code = self.leaf(self, step)
+            if code is None:
+                code = self.operation(step)
+                if step.op != "const" and (step.name or self.uses[step] > 1):
+                    noun = step.routine.name if step.routine else NOUNS.get(step.op, "term")
+                    code = self.bind(step.name or noun, code, width_of(step))
+            self.known[step] = code
+        return self.known[step]
+
+    def variable(self, step: Expr) -> Code:
+        """The value under a name, for a statement that reads it twice."""
+        if not self.value(step).text.isidentifier() and step.op != "const":
+            self.known[step] = self.bind("term", self.value(step), width_of(step))
+        return self.known[step]
+
+    def number(self, code: Code) -> Code:
+        if code.width != Width.TRUTH:
+            return code
+        return (
+            Code(code.text, Width.INT, code.operator)
+            if self.dialect.is_c
+            else Code(f"{code.closed} ? 1 : 0", Width.INT, "?")
+        )
+
+    def truth(self, code: Code) -> Code:
+        return code if code.width == Width.TRUTH else Code(f"{code.closed} != 0", Width.TRUTH, "!=")
+
+    def cast(self, code: Code, width: Width) -> Code:
+        code = self.number(code)
+        if code.width == width or (code.width, width, self.dialect.is_c) == (Width.INT, Width.I32, False):
+            return code
+        return Code(f"({self.type_name(width)}){code.closed}", width)
+
+    def stored(self, code: Code, low: int, high: int) -> str:
+        """The text to assign to a variable whose type was chosen for this range."""
+        code, element = self.number(code), self.dialect.storage(low, high)
+        fits = element == self.dialect.i64 or (element == self.dialect.i32 and code.width != Width.I64)
+        return code.text if fits or code.text.lstrip("-").isdecimal() else f"({element}){code.closed}"
+
+    def binary(self, operator: str, left: Code, right: Code, width: Width) -> Code:
+        """Arithmetic in at least `width`."""
+        left, right = self.number(left), self.number(right)
+        reached = left.width if operator == ">>" else max(left.width, right.width)
+        if reached < width:
+            left = self.cast(left, width)
+        sides = (
+            c.text if (operator, c.operator, first) in BARE else c.closed
+            for c, first in ((left, True), (right, False))
+        )
+        return Code(f" {operator} ".join(sides), max(reached, width), operator)
+
+    def operation(self, step: Expr) -> Code:
+        if step.op == "const":
+            wide = is_wide(step.low, step.high)
+            width = Width.I64 if wide else Width.INT if abs(step.low) < 1 << 15 else Width.I32
+            return Code(f"{step.low}{self.dialect.long_suffix * wide}", width)
+        args = [self.value(argument) for argument in step.args]
+        if step.op in ("and", "xor"):
+            left, right = (self.truth(code).closed for code in args)
+            return Code(f"{left} {'&' if step.op == 'and' else '^'} {right}", Width.TRUTH, "&")
+        if step.op in ("lt", "le"):
+            text = self.binary(OPERATORS[step.op], args[0], args[1], Width.INT).text
+            return Code(text, Width.TRUTH, "<")
+        code = self.arithmetic(step, args)
+        return self.cast(code, Width.I32) if code.width > width_of(step) else code
+
+    def arithmetic(self, step: Expr, args: list[Code]) -> Code:
+        width = width_of(step, *step.args)
+        if step.routine:
+            return self.call(define_routine(self.unit, step.routine), args, width_of(step))
+        match step.op:
+            case "where":
+                then, otherwise = (self.number(code) for code in args[1:])
+                text = f"{self.truth(args[0]).closed} ? {then.closed} : {otherwise.closed}"
+                return Code(text, max(then.width, otherwise.width), "?")
+            case "low_bits":
+                return self.binary("&", args[0], Code(str(step.high), Width.INT), width)
+            case "sub" if step.args[0].op == "const" and step.args[0].low == 0:
+                return Code(f"-{self.cast(args[1], width).closed}", width, "neg")
+            case "shr" if step.args[1].high > 31:
+                return self.binary(">>", args[0], args[1], Width.I64)
+            case "min" | "max" | "abs" if not self.dialect.is_c:
+                return self.call(f"Math.{step.op}", args, width)
+            case "min" | "max" | "abs" | "isqrt" | "coarse_log2":
+                bits = 64 if width == Width.I64 else 32
+                self.unit.helper(f"define_{step.op}", bits)
+                return self.call(f"{step.op}_{bits}", args, Width.I32 if step.op == "coarse_log2" else width)
+        return self.binary(OPERATORS[step.op], args[0], args[1], width)
+
+    def call(self, function: str, args: list[Code], width: Width) -> Code:
+        return Code(f"{function}({', '.join(self.number(code).text for code in args)})", width)
+
+
+def define_routine(unit: Unit, routine: Routine) -> str:
+    """The name of the routine's function. Routines that print alike are one function."""
+    if routine not in unit.routines:
+        block = Block(unit, [routine.body], lambda _block, _step: None)
+        used = set(walk([routine.body]))
+        parameters = []
+        for parameter in routine.parameters:
+            code = block.known[parameter] = Code(block.names(parameter.name), width_of(parameter))
+            parameters.append(f"{block.type_name(code.width)} {code.text}")
+            if parameter not in used and unit.dialect.is_c:
+                block.lines.append(f"(void){code.text};")
+        result = block.number(block.value(routine.body)).text
+        body, returns = routine.body, block.type_name(width_of(routine.body))
+        lines = [*block.lines, f"return {result};"]
+        printed = (returns, *parameters, *lines)
+        if printed not in unit.routines:
+            symbol = unit.routines[printed] = unit.dialect.symbol(unit.names(routine.name))
+            unit.function(
+                routine.doc or f"Gives {body.low}..{body.high}.",
+                unit.signature(returns, symbol, parameters),
+                lines,
+            )
+        unit.routines[routine] = unit.routines[printed]
+    return unit.routines[routine]

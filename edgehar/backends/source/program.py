@@ -1,0 +1,100 @@
+"""A whole pipeline as a C header and source, or as a Java class."""
+
+from __future__ import annotations
+
+import zlib
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from edgehar.backends.source.dialects import C, Java
+from edgehar.backends.source.per_sample import PerSample
+from edgehar.backends.source.per_window import PerWindow
+from edgehar.backends.source.plan import Plan
+from edgehar.backends.source.printer import define_routine
+from edgehar.backends.source.self_test import SelfTest
+from edgehar.backends.source.stages import define_stages
+from edgehar.backends.source.state import State
+from edgehar.backends.source.text import Namer
+from edgehar.backends.source.unit import Unit
+from edgehar.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from edgehar.backends.m2cgen.engine import FloatEngine
+
+
+def define_score(unit: Unit, pipeline: Pipeline, feature_type: str, engine: FloatEngine | None) -> str:
+    dialect, classifier = unit.dialect, pipeline.classifier
+    ranges, source = classifier.ranges(pipeline.featurizer.ranges), ("features", feature_type)
+    if engine:
+        lines, array = define_stages(unit, engine.front, ranges, source, None)
+        lines += engine.define(unit, array)
+    else:
+        lines, _ = define_stages(unit, classifier.stages, ranges, source, "scores")
+    lines += [
+        "int best = 0;",
+        f"for (int index = 1; index < {len(pipeline.labels)}; ++index) {{",
+        "    if (scores[index] > scores[best]) best = index;",
+        "}",
+        "return best;",
+    ]
+    symbol, score_type = (
+        f"{unit.name}_score" if dialect.is_c else "score",
+        "double" if engine else dialect.i32,
+    )
+    parameters = [dialect.array(feature_type, "features"), dialect.array(score_type, "scores", written=True)]
+    signature = unit.signature("int", symbol, parameters, inline=False)
+    unit.function("The model: fills the scores and returns the best class.", signature, lines)
+    return symbol
+
+
+def assemble(unit: Unit, pipeline: Pipeline, engine: FloatEngine | None) -> dict[str, object]:
+    """Define the program's functions in `unit`, and give what the file templates need."""
+    state = State(Plan.of(pipeline.featurizer), unit.dialect)
+    per_window = PerWindow(unit, state)
+    accumulate, finish = PerSample(unit, state).define(), per_window.define()
+    score = define_score(unit, pipeline, per_window.feature_type, engine)
+    rule = pipeline.classifier.confidence
+    confidence = unit.render(
+        "confidence.j2",
+        is_float=bool(engine),
+        rule=rule.rule,
+        classes=len(pipeline.labels),
+        nats=engine and engine.parent.nats_per_unit,
+        share=None if engine else define_routine(unit, rule.share()),
+    )
+    return {
+        "pipeline": pipeline,
+        "features": pipeline.featurizer.features,
+        "is_float": bool(engine),
+        "state_fields": state.declarations(),
+        "feature_type": per_window.feature_type,
+        "score_type": "double" if engine else unit.dialect.i32,
+        "accumulate": accumulate,
+        "finish": finish,
+        "score": score,
+        "confidence": confidence.rstrip(),
+        "scales": [f"{float(np.float32(scale))!r}f" for scale in pipeline.input.scales],
+        "self_test": SelfTest.of(pipeline, engine.run if engine else pipeline.run),
+    }
+
+
+def c_files(pipeline: Pipeline, name: str, engine: FloatEngine | None = None) -> dict[str, str]:
+    unit = Unit(C(), name)
+    values = assemble(unit, pipeline, engine)
+    constant = Namer()
+    values["label_constants"] = [constant(f"label {label}").upper() for label in pipeline.labels]
+    values["program_id"] = f"{zlib.crc32(unit.render('header.h.j2', program_id='', **values).encode()):08X}"
+    return {
+        f"{name}.h": unit.render("header.h.j2", **values),
+        f"{name}.c": unit.render("source.c.j2", **values),
+    }
+
+
+def java_source(
+    pipeline: Pipeline, name: str, class_name: str, package: str = "", engine: FloatEngine | None = None
+) -> str:
+    unit = Unit(Java(), name)
+    return unit.render(
+        "Class.java.j2", class_name=class_name, package=package, **assemble(unit, pipeline, engine)
+    )

@@ -1,0 +1,140 @@
+"""A classifier's stages as functions over tables. The loops are in templates/stages."""
+
+from collections.abc import Sequence
+from functools import singledispatch
+
+import numpy as np
+
+from edgehar.backends.source.dialects import size_of
+from edgehar.backends.source.printer import define_routine
+from edgehar.backends.source.unit import Table, Unit
+from edgehar.ir.interpreter import Array
+from edgehar.ir.stages import Affine, Curves, Kernel, Stage
+from edgehar.ir.tables import INT32_MAX, Range, hull
+from edgehar.ir.trees import Trees
+
+SCORE_RANGE = (-INT32_MAX, INT32_MAX)
+
+
+@singledispatch
+def template_values(stage: Stage, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+    """Define a stage's tables, and give what its template needs."""
+    raise NotImplementedError(type(stage))
+
+
+@template_values.register
+def _(stage: Curves, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+    multipliers, shifts = stage.slopes()
+    return {
+        "knots": unit.table(
+            "knot", stage.knots, "Per feature, where its curve bends, in the feature's unit."
+        ),
+        "multipliers": unit.table("slope", multipliers, "Per piece of a curve, its slope's multiplier."),
+        "shifts": unit.table("slope_shift", shifts, "Per piece of a curve, its slope's right shift."),
+    }
+
+
+@template_values.register
+def _(stage: Affine, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+    reach = max(stage.reach(inputs))
+    return {
+        "weights": unit.table("weight", stage.weights, "Per output, a weight for each input."),
+        "bias": unit.table("bias", stage.bias, "Per output, where its sum starts."),
+        "sum_type": unit.dialect.number(-reach, reach),
+    }
+
+
+@template_values.register
+def _(stage: Kernel, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+    farthest = stage.farthest(inputs)
+    return {
+        "centres": unit.table("centre", stage.centres, "The kernel's centres, in the unit of its inputs."),
+        "sum_type": unit.dialect.number(0, farthest),
+        "nearness": define_routine(unit, stage.nearness(farthest)),
+    }
+
+
+def table_bytes(*tables: Array) -> int:
+    return sum(t.size * size_of(int(t.min()), int(t.max()), unsigned16=True) for t in tables if t.size)
+
+
+def shared_rows(rows: Array) -> tuple[Array, Array | None]:
+    """The distinct rows and each row's number among them, where that is smaller than the rows themselves."""
+    distinct, numbers = np.unique(rows, axis=0, return_inverse=True)
+    if table_bytes(*distinct.T, numbers) + 8 < table_bytes(*rows.T):
+        return distinct, numbers.ravel()
+    return rows, None
+
+
+@template_values.register
+def _(stage: Trees, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+    splits, split_numbers = shared_rows(np.c_[stage.inputs, stage.thresholds])
+    leaves, leaf_numbers = shared_rows(stage.leaves)
+    # A node's two fields share an entry where that saves a byte.
+    first = stage.inputs if split_numbers is None else split_numbers
+    bits = int(stage.left_leaves.max(initial=1) - 1).bit_length()
+    packed = first << bits | stage.left_leaves - 1
+    is_packed = bits > 0 and table_bytes(packed) < table_bytes(first, stage.left_leaves)
+    what = "input" if split_numbers is None else "split"
+
+    def table(name: str, values: Array | None, doc: str) -> Table | None:
+        return None if values is None else unit.table(name, values, doc)
+
+    node_doc = f"Per node in preorder, its {what}" + f" << {bits} | the leaves to its left - 1" * is_packed
+    return {
+        "sizes": table("tree_size", stage.sizes, "Per tree, its leaves."),
+        "nodes": table("node", packed if is_packed else first, node_doc + "."),
+        "bits": bits,
+        "left_leaves": table(
+            "left_leaves", None if is_packed else stage.left_leaves, "Per node, the leaves to its left."
+        ),
+        "split_inputs": table(
+            "split_input", None if split_numbers is None else splits[:, 0], "Per split, its input."
+        ),
+        "thresholds": table("threshold", splits[:, 1], "An input up to its threshold goes left."),
+        "leaf_numbers": table("leaf_row", leaf_numbers, "Per leaf, its row of values."),
+        "leaves": table("leaf", leaves, "What leaves add to the outputs."),
+        "bias": table("bias", stage.bias, "Per output, where its sum starts."),
+    }
+
+
+def define_stages(
+    unit: Unit,
+    stages: Sequence[Stage],
+    ranges: list[list[Range]],
+    source: tuple[str, str],
+    result: str | None,
+) -> tuple[list[str], str]:
+    """Define a function per stage. Gives the lines that run them on `source` (its name and type), and the array
+    that then holds the outputs: `result`, of 32 bits, if given."""
+    dialect, lines = unit.dialect, []
+    array, element = source
+    for number, stage in enumerate(stages):
+        inputs, outputs = ranges[number : number + 2]
+        kind = str(stage.model_dump(include={"kind"})["kind"])
+        is_last = result is not None and number == len(stages) - 1
+        low, high = hull(outputs)
+        out_type = dialect.storage(*(SCORE_RANGE if is_last else (low, high)))
+        values = template_values(stage, unit, inputs)
+        doc, _, body = unit.render(
+            f"stages/{kind}.j2",
+            stage=stage,
+            inputs=len(inputs),
+            outputs=len(outputs),
+            out_type=out_type,
+            **values,
+        ).partition("\n")
+        symbol = dialect.symbol(unit.names(kind))
+        parameters = [dialect.array(element, "in"), dialect.array(out_type, "out", written=True)]
+        unused = ["(void)in;"] * (dialect.is_c and "in[" not in body)
+        unit.function(
+            f"{doc} Gives {low}..{high}.",
+            unit.signature("void", symbol, parameters),
+            unused + body.splitlines(),
+        )
+        target, declaration = (
+            (result, []) if result and is_last else unit.scratch(out_type, f"{kind}_out", len(outputs))
+        )
+        lines += [*declaration, f"{symbol}({array}, {target});"]
+        array, element = target, out_type
+    return lines, array

@@ -1,0 +1,147 @@
+"""The streaming state that a plan needs: its fields, and how kept samples are addressed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from edgehar.backends.source.dialects import Dialect, size_of
+from edgehar.backends.source.plan import PLAIN_HISTORY, Method, Plan, term_count
+from edgehar.backends.source.text import Namer, comment
+from edgehar.ir.expr import Expr
+from edgehar.ir.tables import hull
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    low: int
+    high: int
+    doc: str
+    length: int = 0  # 0 for a scalar
+    hot: bool = True  # touched by every sample
+
+
+def is_power_of_two(number: int) -> bool:
+    return number.bit_count() == 1
+
+
+def signal_name(signal: Expr) -> str:
+    return signal.name or "signal"
+
+
+class State:
+    def __init__(self, plan: Plan, dialect: Dialect) -> None:
+        self.plan, self.dialect = plan, dialect
+        self.window, self.hop = plan.featurizer.window, plan.featurizer.hop
+        self.names = Namer()
+        self.fields: list[Field] = []
+        self.kept = {signal: length for signal, length in plan.history().items() if length}
+        self.phase = self.counter("phase", self.hop, "samples into the hop") if self.hop > 1 else None
+        early = (self.window - 1) // self.hop
+        self.warm_up = (
+            self.counter("warm_up", early + 1, "hops while the first window fills") if early else None
+        )
+        self.cursors = self.make_cursors()
+        self.history = {
+            signal: self.add(
+                f"{signal_name(signal)}_history", *hull([(signal.low, signal.high), (0, 0)]), "counts", length
+            )
+            for signal, length in self.kept.items()
+        }
+        ranks = [(r.low, r.high) for r in plan.methods if r.op == "rank"]
+        self.rank_range = hull([*ranks, (0, 0)])
+        self.running: dict[Expr, Field] = {}
+        self.older: dict[Expr, Field] = {}
+        self.slots: dict[tuple[int, int], Field] = {}
+        self.sorted: dict[tuple[Expr, ...], Field] = {}
+        for reduction in plan.methods:
+            self.add_reduction(reduction)
+
+    def counter(self, name: str, count: int, doc: str) -> Field:
+        self.fields.append(Field(name, 0, count - 1, doc))
+        return self.fields[-1]
+
+    def add(self, name: str, low: int, high: int, doc: str, length: int = 0, hot: bool = True) -> Field:
+        self.fields.append(Field(self.names(name), low, high, doc, length, hot))
+        return self.fields[-1]
+
+    def is_ring(self, length: int) -> bool:
+        return length > PLAIN_HISTORY or length == self.window
+
+    def make_cursors(self) -> dict[int, Field]:
+        """Per ring length, the counter that says which slot is the oldest. Rings share counters."""
+        lengths = sorted({length for length in self.kept.values() if self.is_ring(length)}, reverse=True)
+        cursors: dict[int, Field] = {}
+        tick = None
+        for length in lengths:
+            if not is_power_of_two(length):
+                cursors[length] = self.counter("head", length, "the oldest slot of the window's rings")
+            elif self.phase and self.hop % length == 0:
+                cursors[length] = self.phase
+            else:
+                tick = cursors[length] = tick or self.counter("tick", length, "the oldest slot of the rings")
+        return cursors
+
+    def slot_key(self, reduction: Expr) -> tuple[int, int]:
+        """The phase at which its blocks begin, and how many finished ones it keeps."""
+        return reduction.args[1].low % self.hop, self.plan.parts(reduction) - 1
+
+    def add_reduction(self, reduction: Expr) -> None:
+        name, method = reduction.name, self.plan.methods[reduction]
+        if method == Method.SLIDING:
+            self.running[reduction] = self.add(name, reduction.low, reduction.high, "over the window")
+        elif method == Method.SORTED and reduction.args not in self.sorted:
+            self.sorted[reduction.args] = self.add(
+                f"{name}_sorted", *self.rank_range, "ascending", term_count(reduction)
+            )
+        elif method == Method.BLOCKS:
+            span, (_, older) = self.plan.block_range(reduction), self.slot_key(reduction)
+            self.running[reduction] = self.add(name, *span, "over this hop")
+            if older:
+                length = older if older > 1 else 0
+                self.older[reduction] = self.add(
+                    f"{name}_before", *span, "over earlier hops", length, hot=False
+                )
+            if older > 1 and self.slot_key(reduction) not in self.slots:
+                self.slots[self.slot_key(reduction)] = self.add(
+                    "oldest_block", 0, older - 1, "next to be replaced"
+                )
+
+    def at(self, field: Field, index: str | int | None = None) -> str:
+        return f"{self.dialect.state}{field.name}" + ("" if index is None else f"[{index}]")
+
+    def ring_slot(self, signal: Expr, offset: str) -> str:
+        """The kept sample that is `offset` (0 to the length - 1) after the oldest."""
+        length = self.kept[signal]
+        cursor = self.cursors[length]
+        index = self.at(cursor) if offset == "0" else f"{self.at(cursor)} + {offset}"
+        if offset != "0" or cursor.high >= length:
+            index = f"({index}) & {length - 1}" if offset != "0" else f"{index} & {length - 1}"
+            index = index if is_power_of_two(length) else f"wrap({self.at(cursor)} + {offset})"
+        return self.at(self.history[signal], index)
+
+    def earlier(self, signal: Expr, lag: int) -> str:
+        """The sample `lag` before the one that is arriving, which is not yet kept."""
+        length = self.kept[signal]
+        return (
+            self.ring_slot(signal, str(length - lag))
+            if self.is_ring(length)
+            else self.at(self.history[signal], lag - 1)
+        )
+
+    def declarations(self) -> list[str]:
+        """Small and busy fields first: Thumb reaches bytes within 32, and words within 128, in one instruction."""
+
+        def order(field: Field) -> tuple[bool, bool, int]:
+            size = size_of(field.low, field.high)
+            return (
+                field.length > 16,
+                not field.hot or field.length > PLAIN_HISTORY,
+                size if field.hot and field.length <= PLAIN_HISTORY else -size,
+            )
+
+        return [
+            f"{self.dialect.field(self.dialect.storage(f.low, f.high), f.name, f.length)} "
+            f"/* {comment(f.doc)}, {f.low}..{f.high} */"
+            for f in sorted(self.fields, key=order)
+        ]

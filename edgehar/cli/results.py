@@ -1,0 +1,105 @@
+"""How scores and trained models are shown."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from edgehar.cli.console import say, show_table
+
+if TYPE_CHECKING:
+    from edgehar.pipeline import Pipeline
+    from edgehar.provenance import Footprint, Provenance, Score
+
+
+def percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{100 * share:.1f}%"
+
+
+def show_classes(score: Score, labels: Sequence[str]) -> None:
+    def confused(index: int) -> str:
+        wrong = score.confusion[index].copy()
+        wrong[index] = 0
+        return f"{labels[wrong.argmax()]} ({wrong.max()})" if wrong.any() else ""
+
+    show_table(
+        ["Class", "Windows", "Recall", "Precision", "Most often taken for"],
+        [
+            [
+                label,
+                int(score.confusion[at].sum()),
+                percent(score.recall[at]),
+                percent(score.precision[at]),
+                confused(at),
+            ]
+            for at, label in enumerate(labels)
+        ],
+    )
+
+
+def cost_cells(cost: Footprint) -> list[object]:
+    return [cost.flash, cost.ram, round(cost.instructions), cost.worst_instructions]
+
+
+def show_front(record: Provenance) -> None:
+    say("The front of accuracy against cost. To take another point, repeat the command with --pick TRIAL.")
+    show_table(
+        [
+            "Trial",
+            "Model",
+            "Features",
+            "Window/hop",
+            "Validated",
+            "Flash B",
+            "RAM B",
+            "Instr./sample",
+            "Worst call",
+            "",
+        ],
+        [
+            [
+                *(p.trial, p.model, p.features, f"{p.window}/{p.hop}", percent(p.balanced_accuracy)),
+                *cost_cells(p.footprint),
+                "chosen" if p.trial == record.trial else "" if p.fits else "over budget",
+            ]
+            for p in record.front
+        ],
+    )
+
+
+def show_model(pipeline: Pipeline) -> None:
+    record = pipeline.provenance
+    if record.front:
+        show_front(record)
+    say(
+        f"Model: {record.model} on {len(pipeline.featurizer.features)} features, {len(pipeline.labels)} classes, "
+        f"window {pipeline.window}, hop {pipeline.hop}."
+    )
+    if record.left_out:
+        say(
+            f"Left out, as no window fits within them: {', '.join(record.left_out)}. A shorter --window keeps them."
+        )
+    if cost := record.footprint:
+        say(
+            "On {} ({}): {:,} B of flash, {:,} B of RAM, {:,} instructions a sample, {:,} in the longest call. "
+            "Instructions are not cycles.".format(cost.target, cost.compiler, *cost_cells(cost))
+        )
+    if validation := record.validation:
+        show_classes(validation, pipeline.labels)
+        best_of = f"; the best of {validation.candidates} set-ups" * (validation.candidates > 1)
+        say(
+            f"Balanced accuracy of the integer model: {percent(validation.balanced_accuracy)}, validated "
+            f"{validation.describe()} ({percent(min(validation.fold_scores))} to "
+            f"{percent(max(validation.fold_scores))}{best_of})."
+        )
+        if validation.by != "person":
+            say("The data has too few people to validate by person, so expect less on new ones.")
+    else:
+        say("Not validated: there is too little data to hold any back.")
+    if record.test:
+        say(
+            f"On the test people ({', '.join(record.test_subjects)}): {percent(record.test.balanced_accuracy)}."
+        )
+    elif record.test_subjects:
+        say("The test people have no window within one of the model's labels, so there is no test score.")

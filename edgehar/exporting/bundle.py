@@ -1,0 +1,115 @@
+"""An export on disk: its manifest, its reference model and its known answers."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, ValidationError
+
+from edgehar.errors import InputError
+from edgehar.ir.tables import FloatRows, IntRows, Ints, Record
+from edgehar.pipeline import Decisions, Pipeline, load_model
+
+if TYPE_CHECKING:
+    from edgehar.backends.m2cgen.engine import FloatEngine
+
+Engine = Literal["int", "m2cgen"]
+MANIFEST, VECTORS = "manifest.json", "vectors/known_answers.json"
+NAME_PATTERN = r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
+InsidePath = Annotated[str, Field(pattern=r"^([\w-][\w.-]*/)*\.?[\w-][\w.-]*$")]
+Stored = TypeVar("Stored", bound=Record)
+
+
+class Manifest(Record):
+    generator: Literal["edgehar"]
+    name: str = Field(pattern=f"^{NAME_PATTERN}$")
+    engine: Engine
+    labels: tuple[str, ...]
+    channels: tuple[str, ...]
+    units: tuple[str, ...]
+    scales: tuple[float, ...]
+    rate_hz: float | None
+    window: int
+    hop: int
+    features: tuple[str, ...]
+    java_class: str = Field(pattern=r"^\w+(\.\w+)*$")
+    java_file: InsidePath
+    files: dict[InsidePath, str]  # SHA-256, by which a later export knows what it may replace
+
+
+class KnownAnswers(Record):
+    """One stream and the decisions on it. It begins with real training windows."""
+
+    samples: IntRows
+    training_samples: int
+    features: IntRows
+    scores: IntRows | FloatRows = Field(union_mode="left_to_right")
+    confidence: IntRows
+    label: Ints
+
+
+def read_record(kind: type[Stored], path: Path) -> Stored:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError(f"There is no {path}. Give a folder that `edgehar export` wrote.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise InputError(
+            f"{path} is damaged or not edgehar's ({problem}). Export to a new folder."
+        ) from error
+
+
+def float_engine(pipeline: Pipeline, engine: str) -> FloatEngine | None:
+    if engine not in ("int", "m2cgen"):
+        raise InputError(f"There is no engine {engine!r}. Choose int or m2cgen.")
+    if engine == "int":
+        return None
+    from edgehar.backends.m2cgen.engine import FloatEngine
+
+    return FloatEngine(pipeline)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @staticmethod
+    def open(folder: str | os.PathLike[str]) -> Bundle:
+        return Bundle(Path(folder), read_record(Manifest, Path(folder, MANIFEST)))
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return load_model(self.folder / f"{self.manifest.name}.edgehar")
+
+    @cached_property
+    def vectors(self) -> KnownAnswers:
+        return read_record(KnownAnswers, self.folder / VECTORS)
+
+    @cached_property
+    def engine(self) -> FloatEngine | None:
+        return float_engine(self.pipeline, self.manifest.engine)
+
+    @property
+    def c_folder(self) -> Path:
+        return self.folder / "c"
+
+    @property
+    def java_file(self) -> Path:
+        return self.folder / self.manifest.java_file
+
+    @property
+    def onnx_file(self) -> Path:
+        return self.folder / "onnx" / f"{self.manifest.name}.onnx"
+
+    def reference(self, samples: NDArray[np.int16]) -> Decisions:
+        """What Python decides on this stream, with the export's engine."""
+        return (self.engine or self.pipeline).run(samples)

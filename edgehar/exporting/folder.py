@@ -1,0 +1,42 @@
+"""Write an export's files together, replacing only what an earlier export wrote and nobody has changed."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from edgehar import files
+from edgehar.errors import InputError
+from edgehar.exporting.bundle import MANIFEST, Bundle
+
+
+def digest(content: bytes) -> str:
+    """The same after a checkout that changes line ends."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def write_folder(folder: Path, contents: Mapping[str, bytes], manifest: bytes) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Give a folder for the export.")
+    earlier = Bundle.open(folder).manifest.files if (folder / MANIFEST).exists() else {}
+    present = {
+        name: digest((folder / name).read_bytes())
+        for name in {*contents, *earlier}
+        if (folder / name).is_file()
+    }
+    for name, content in contents.items():
+        if present.get(name) not in (None, earlier.get(name), digest(content)):
+            cause = (
+                "was changed since it was exported" if name in earlier else "is not from an edgehar export"
+            )
+            raise InputError(f"{folder / name} {cause}. Move or remove it, or export to another folder.")
+    # Every file is written before the first is moved into place, and the manifest moves last.
+    with ExitStack() as stack:
+        for name, content in {MANIFEST: manifest, **contents}.items():
+            stack.enter_context(files.replacing(folder / name, lambda _: True)).write_bytes(content)
+    for name in present.keys() - contents.keys():
+        if present[name] == earlier[name]:
+            (folder / name).unlink()
+            with suppress(OSError):
+                for parent in Path(name).parents[:-1]:
+                    (folder / parent).rmdir()

@@ -1,0 +1,128 @@
+"""The shapes that models lower to. Each maps a row of integers to another."""
+
+from abc import abstractmethod
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from edgehar.ir.expr import INT64_MAX, Routine, require
+from edgehar.ir.featurizer import FEATURE_LIMIT
+from edgehar.ir.fixed import as_ratio, decay
+from edgehar.ir.interpreter import Array, call
+from edgehar.ir.tables import IntRows, Ints, Range, Record, hull
+
+
+class Stage(Record):
+    @abstractmethod
+    def ranges(self, inputs: list[Range]) -> list[Range]:
+        """The range of each output. Refuses tables that do not fit the inputs, or that could overflow."""
+
+    @abstractmethod
+    def apply(self, rows: Array) -> Array: ...
+
+
+class Curves(Stage):
+    """A piecewise-linear table per input, which climbs the same step from each knot to the next."""
+
+    kind: Literal["curves"] = "curves"
+    knots: IntRows  # inputs x (pieces + 1), ascending
+
+    @property
+    def pieces(self) -> int:
+        return int(self.knots.shape[1]) - 1
+
+    @property
+    def step(self) -> int:
+        return 254 // self.pieces
+
+    @property
+    def bottom(self) -> int:
+        return -(self.step * self.pieces // 2)
+
+    def slopes(self) -> tuple[Array, Array]:
+        """Per piece, a multiplier and a shift, so that no target divides."""
+        widths = np.maximum(np.diff(self.knots), 1)
+        ratios = np.array([as_ratio(self.step / width, 7) for width in widths.ravel().tolist()])
+        return ratios[:, 0].reshape(widths.shape), ratios[:, 1].reshape(widths.shape)
+
+    def ranges(self, inputs: list[Range]) -> list[Range]:
+        require(
+            len(self.knots) == len(inputs) and 1 <= self.pieces <= 32, "Curves do not match their inputs."
+        )
+        widths = np.diff(self.knots)
+        require(0 <= widths.min() <= widths.max() <= FEATURE_LIMIT, "Knots must ascend, by at most 2^24.")
+        return [(self.bottom, self.bottom + self.step * self.pieces)] * len(inputs)
+
+    def apply(self, rows: Array) -> Array:
+        levels = np.empty(rows.shape[::-1], np.int16)
+        for level, column, knots, *slopes in zip(levels, rows.T, self.knots, *self.slopes(), strict=True):
+            value = np.clip(column, knots[0], knots[-1])
+            piece = np.zeros(len(value), np.uint8)
+            for knot in knots[1:-1]:
+                piece += value >= knot
+            multiplier, shift, start = (table.take(piece) for table in (*slopes, knots))
+            level[:] = ((value - start) * multiplier >> shift) + piece * self.step + self.bottom
+        return levels.T
+
+
+class Affine(Stage):
+    """(bias + weights . inputs) >> shift."""
+
+    kind: Literal["affine"] = "affine"
+    weights: IntRows  # outputs x inputs
+    bias: Ints
+    shift: int = Field(0, ge=0, le=62)
+
+    def reach(self, inputs: list[Range]) -> list[int]:
+        """Per output, a bound on the size of every partial sum."""
+        largest = np.array([max(-low, high) for low, high in inputs], object)
+        return [int(total) for total in np.abs(self.weights).astype(object) @ largest + np.abs(self.bias)]
+
+    def ranges(self, inputs: list[Range]) -> list[Range]:
+        require(self.weights.shape == (len(self.bias), len(inputs)), "Weights do not match their inputs.")
+        reach = self.reach(inputs)
+        require(max(reach) <= INT64_MAX, "A weighted sum could exceed 64 bits.")
+        return [(-size >> self.shift, size >> self.shift) for size in reach]
+
+    def apply(self, rows: Array) -> Array:
+        return (exact_product(rows, self.weights.T) + self.bias) >> self.shift
+
+
+class Kernel(Stage):
+    """How near the inputs are to each centre: a Gaussian of the distance, from 0 to 2^bits."""
+
+    kind: Literal["kernel"] = "kernel"
+    centres: IntRows  # outputs x inputs
+    multiplier: int = Field(ge=1, lt=1 << 15)
+    shift: int = Field(ge=0, le=48)
+    bits: int = Field(12, ge=4, le=15)
+
+    def farthest(self, inputs: list[Range]) -> int:
+        """A bound on the squared distance."""
+        low, high = hull([*inputs, (int(self.centres.min()), int(self.centres.max()))])
+        return len(inputs) * (high - low) ** 2 + 1
+
+    def nearness(self, limit: int = 1 << 62) -> Routine:
+        return decay(self.multiplier, self.shift, self.bits, limit, "nearness")
+
+    def ranges(self, inputs: list[Range]) -> list[Range]:
+        require(
+            self.centres.size > 0 and self.centres.shape[1] == len(inputs),
+            "Centres do not match their inputs.",
+        )
+        require(self.farthest(inputs) <= 1 << 62, "A distance could exceed 64 bits.")
+        return [(0, self.nearness().body.high)] * len(self.centres)
+
+    def apply(self, rows: Array) -> Array:
+        own = np.square(rows, dtype=np.int64).sum(axis=1, keepdims=True)
+        distances = own - 2 * exact_product(rows, self.centres.T) + np.square(self.centres).sum(axis=1)
+        return call(self.nearness(), distances)
+
+
+def exact_product(rows: Array, columns: Array) -> Array:
+    """An integer matrix product, by the far faster float one wherever that is exact."""
+    reach = max(-int(rows.min(initial=0)), int(rows.max(initial=0))) * int(np.abs(columns).sum(axis=0).max())
+    dtype = np.float64 if reach < 1 << 53 else np.int64
+    product: Array = (rows.astype(dtype) @ columns.astype(dtype)).astype(np.int64)
+    return product

@@ -1,0 +1,90 @@
+"""Linear models on a quantile curve per feature: logistic regression and the linear SVM."""
+
+from __future__ import annotations
+
+import warnings
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from edgehar.ir.classifier import Classifier, Confidence, FloatParent
+from edgehar.ir.interpreter import Array
+from edgehar.models.family import Examples, Family
+from edgehar.models.lowering import LEVELS_PER_UNIT, fit_curves, fit_temperature, lower_affine
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+# Overlapping windows say little that is new, so penalties are set as if there were at most this many.
+EFFECTIVE_ROWS = 1000
+ABSENT_SCORE = -30.0
+
+
+class OnCurves(Family):
+    pieces: int = Field(2, ge=1, le=32, description="straight pieces of each feature's curve")
+    c: float = Field(1.0, gt=0, description="inverse strength of the penalty")
+
+    @classmethod
+    def suggest(cls, trial: Trial) -> dict[str, Any]:
+        return {
+            "pieces": 2 ** trial.suggest_int("log2_pieces", 0, 3),
+            "c": trial.suggest_float("c", 0.1, 30, log=True),
+        }
+
+
+def penalised_weights(examples: Examples) -> Array:
+    return examples.weights * min(1, EFFECTIVE_ROWS / len(examples))
+
+
+def fit_linear(estimator: Any, rows: Array, examples: Examples) -> tuple[Array, Array]:
+    """A row of weights and a bias for every class, also where the library keeps one row for two classes."""
+    with warnings.catch_warnings():
+        # Validation scores the model as it stands, converged to the last digit or not.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        estimator.fit(rows, examples.labels, sample_weight=penalised_weights(examples))
+    learned = np.c_[estimator.coef_, estimator.intercept_]
+    table = np.zeros((examples.classes, rows.shape[1] + 1))
+    table[:, -1] = ABSENT_SCORE
+    table[estimator.classes_] = np.r_[-learned, learned] / 2 if len(learned) == 1 else learned
+    return table[:, :-1], table[:, -1]
+
+
+class Linear(OnCurves):
+    gives_log_odds: ClassVar[bool] = True
+
+    @abstractmethod
+    def estimator(self, seed: int) -> Any: ...
+
+    def fit(self, examples: Examples) -> Classifier:
+        curves = fit_curves(examples, self.pieces)
+        levels = curves.apply(examples.features)
+        weights, bias = fit_linear(self.estimator(examples.seed), levels / LEVELS_PER_UNIT, examples)
+        weights /= LEVELS_PER_UNIT
+        nats = 1.0 if self.gives_log_odds else fit_temperature(levels @ weights.T + bias, examples)
+        affine, scale = lower_affine(weights, bias, levels, 127)
+        parent = FloatParent(estimator="linear", values=weights, bias=bias, nats_per_unit=nats)
+        return Classifier(stages=(curves, affine), confidence=Confidence.softmax(nats / scale), parent=parent)
+
+
+class Logistic(Linear):
+    """Multinomial logistic regression."""
+
+    name = "logistic"
+
+    def estimator(self, seed: int) -> Any:
+        return LogisticRegression(C=self.c, max_iter=200, tol=3e-4)
+
+
+class LinearSvm(Linear):
+    """A linear SVM for each class against the rest."""
+
+    name = "svm-linear"
+    gives_log_odds = False
+
+    def estimator(self, seed: int) -> Any:
+        return LinearSVC(C=self.c / 4, dual=False, tol=1e-3, intercept_scaling=3, random_state=seed)

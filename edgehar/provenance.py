@@ -1,0 +1,112 @@
+"""What a model file remembers of its training: the settings, the honest score, and what it has seen."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from edgehar.ir.interpreter import Array
+from edgehar.ir.tables import IntRows, Record
+
+Setting = bool | int | float | str
+Grouping = Literal["person", "recording", "block"]
+
+
+class Score(Record):
+    """Windows counted by true class (rows) and predicted class (columns)."""
+
+    confusion: IntRows
+
+    @staticmethod
+    def of(truth: Array, predicted: Array, classes: int) -> Score:
+        pairs = truth.astype(np.int64) * classes + predicted
+        return Score(confusion=np.bincount(pairs, minlength=classes**2).reshape(classes, classes))
+
+    @staticmethod
+    def total(scores: Iterable[Score], classes: int) -> Score:
+        return Score(confusion=sum((score.confusion for score in scores), np.zeros((classes, classes), int)))
+
+    @property
+    def windows(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / max(self.windows, 1))
+
+    @property
+    def recall(self) -> Array:
+        """Per class; NaN for one that never occurs."""
+        return self._share_of(self.confusion.sum(axis=1))
+
+    @property
+    def precision(self) -> Array:
+        """Per class; NaN for one that is never predicted."""
+        return self._share_of(self.confusion.sum(axis=0))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return float(np.nanmean(self.recall))
+
+    def _share_of(self, totals: Array) -> Array:
+        return np.where(totals > 0, self.confusion.diagonal() / np.maximum(totals, 1), np.nan)
+
+
+class Validation(Score):
+    """The integer model on windows that it was not fitted on, with features chosen inside each fold."""
+
+    by: Grouping
+    fold_scores: tuple[float, ...]  # balanced accuracy
+    candidates: int = 1  # how many set-ups this one was the best of
+
+    def describe(self) -> str:
+        unit = {"block": "contiguous blocks with a gap"}.get(self.by, self.by)
+        return f"by {unit}, {len(self.fold_scores)} folds"
+
+
+class Footprint(Record):
+    """Measured on an emulated chip."""
+
+    target: str
+    compiler: str
+    flash: int
+    ram: int
+    instructions: float  # mean, a sample
+    worst_instructions: int
+
+
+class FrontPoint(Record):
+    """A set-up that no other of the search beats on accuracy and every cost at once."""
+
+    trial: int
+    model: str
+    features: int
+    window: int
+    hop: int
+    balanced_accuracy: float
+    footprint: Footprint
+    fits: bool
+
+
+class Provenance(Record):
+    model: str
+    settings: dict[str, Setting] = Field(default_factory=dict)
+    seed: int = 0
+    subjects: tuple[str, ...] = ()
+    fingerprints: tuple[str, ...] = ()  # of the streams trained on
+    left_out: tuple[str, ...] = ()  # classes too short for a window
+    validation: Validation | None = None
+    test_subjects: tuple[str, ...] = ()
+    test: Score | None = None
+    footprint: Footprint | None = None
+    front: tuple[FrontPoint, ...] = ()
+    trial: int | None = None  # the point of the front that this model is
+
+
+def fingerprint(samples: NDArray[np.int16]) -> str:
+    return hashlib.blake2b(np.ascontiguousarray(samples, "<i2").data, digest_size=6).hexdigest()

@@ -1,0 +1,131 @@
+"""An estimate of what each feature costs on a chip, with shared work counted once. It only steers the choice."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from edgehar.backends.source.dialects import is_wide, size_of
+from edgehar.backends.source.plan import Method, Plan, taps_of, term_count
+from edgehar.ir.expr import REDUCTIONS, Expr, Reads, is_window_leaf, walk
+from edgehar.ir.featurizer import Featurizer
+from edgehar.ir.interpreter import Array
+
+# Columns of a cost: bytes of flash, bytes of RAM, and instructions a sample on a core with 64-bit products and
+# a divider (Cortex-M4F) and on one without (Cortex-M0+).
+FLASH, RAM, RICH_CORE, PLAIN_CORE = range(4)
+Item = tuple[Hashable, Array]
+
+# Operation: bytes, then instructions on the two cores; for 32 bits, then for 64.
+OPERATIONS = {
+    "mul": ((3, 1, 2), (6, 2, 25)),
+    "div": ((6, 2, 60), (12, 80, 400)),
+    "isqrt": ((4, 110, 150), (4, 350, 600)),
+    "coarse_log2": ((4, 10, 25), (4, 22, 45)),
+    **dict.fromkeys(("min", "max", "abs", "where", "lt", "le"), ((6, 3, 4), (14, 6, 9))),
+}
+PLAIN_OPERATION = ((3, 1, 2), (8, 3, 5))
+# What the model spends on one more input, in bytes, and in instructions a decision.
+MODEL_FLASH, MODEL_FLASH_A_CLASS, MODEL_TIME, MODEL_TIME_A_CLASS = 10, 1.5, 28, 7
+FIXED = np.array([330, 90, 20, 28])
+
+
+def cost(flash: float = 0, ram: float = 0, rich: float = 0, plain: float = 0) -> Array:
+    return np.array([flash, ram, rich, plain], float)
+
+
+def once(step: Expr) -> Array:
+    """Printing an operation, and running it one time."""
+    if step.routine:
+        inner = sum(map(once, walk([step.routine.body])), cost(0, 0, 5, 8))
+        return inner * [0, 0, 1, 1] + cost(4 + 3 * len(step.args))
+    if not step.args or step.op in REDUCTIONS:
+        return cost()
+    wide = any(is_wide(value.low, value.high) for value in (step, *step.args))
+    flash, rich, plain = OPERATIONS.get(step.op, PLAIN_OPERATION)[wide]
+    return cost(flash, 0, rich, plain)
+
+
+def often(item: Array, times: float) -> Array:
+    return item * [1, 1, times, times]
+
+
+def reduction_cost(plan: Plan, reduction: Expr) -> Array:
+    hop, count, method = plan.featurizer.hop, term_count(reduction), plan.methods[reduction]
+    term = sum(map(once, walk(reduction.args[:1], is_window_leaf)), cost())
+    fold = cost(10, 0, 2, 7) if is_wide(reduction.low, reduction.high) else cost(10, 0, 3.5, 4)
+    kept = cost(ram=plan.kept_bytes(reduction))
+    if method == Method.BLOCKS:
+        return kept + term + fold + often(cost(18, 0, 4, 6), plan.parts(reduction) / hop)
+    if method == Method.SLIDING:
+        return kept + 2 * term + fold + cost(4, 0, 2, 3)
+    if method == Method.SORTED:
+        return kept + cost(30, 0, 45 + 2 * count, 55 + 2.5 * count)
+    passes = 4 if reduction.op == "rank" else 1
+    return often(term + fold + cost(14, 0, 2, 3), passes * count / hop)
+
+
+def items_of(plan: Plan, value: Expr) -> Iterator[Item]:
+    hop, window = plan.featurizer.hop, plan.featurizer.window
+    for step in walk([value]):
+        if step.op in REDUCTIONS:
+            method = plan.methods[step]
+            yield step.args if step.op == "rank" else step, reduction_cost(plan, step)
+            for tap in taps_of(step.args[0]):
+                signal = tap.args[0]
+                size, depth = size_of(signal.low, signal.high), tap.lag if method == Method.BLOCKS else window
+                yield (signal, tap.lag), cost(4, 0, 1.5, 2)
+                # History comes in doublings, each paid for by the first feature that needs it.
+                for bit in range((depth - 1).bit_length() + 1 if depth else 0):
+                    yield (
+                        (signal, "kept", bit),
+                        cost(4 * (bit < 3), size * max(1, 2**bit // 2), bit < 3, bit < 3),
+                    )
+        elif not step.per_sample:
+            yield step, often(once(step), 1 if Reads.INPUT in step.reads else 1 / hop)
+        pending = [step]
+        while pending:
+            if (inner := pending.pop()).routine:
+                pending += (body := walk([inner.routine.body]))
+                yield inner.routine.name, cost(sum(once(each)[FLASH] for each in body))
+            elif inner.op in ("isqrt", "coarse_log2") or (
+                inner.op == "div" and is_wide(inner.args[0].low, inner.args[0].high)
+            ):
+                yield inner.op, cost(760 if inner.op == "div" else 90)
+
+
+@dataclass(frozen=True)
+class Prices:
+    needs: csr_array  # features x items
+    costs: Array  # items x measures
+
+    @staticmethod
+    def of(featurizer: Featurizer, classes: int) -> Prices:
+        plan = Plan.of(featurizer)
+        time = (MODEL_TIME + MODEL_TIME_A_CLASS * classes) / featurizer.hop
+        in_model = cost(MODEL_FLASH + MODEL_FLASH_A_CLASS * classes, 3, time, 1.3 * time)
+        numbers: dict[Hashable, int] = {}
+        costs, pairs = [], set()
+        for column, feature in enumerate(featurizer.features):
+            for key, item in (*items_of(plan, feature.value), (column, in_model)):
+                if key not in numbers:
+                    numbers[key] = len(costs)
+                    costs.append(item)
+                pairs.add((column, numbers[key]))
+        return Prices(csr_array((np.ones(len(pairs)), np.array(sorted(pairs)).T)), np.array(costs))
+
+    def paid(self, chosen: list[int]) -> Array:
+        paid: Array = self.needs[chosen].sum(axis=0) > 0
+        return paid
+
+    def total(self, chosen: list[int]) -> Array:
+        total: Array = FIXED + self.paid(chosen) @ self.costs
+        return total
+
+    def marginal(self, chosen: list[int]) -> Array:
+        """What each feature would add to those chosen."""
+        added: Array = self.needs @ (self.costs * ~self.paid(chosen)[:, None])
+        return added

@@ -1,0 +1,84 @@
+"""Fit one set-up: in every fold for its score, and on everything for the model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgehar.ir.classifier import Classifier
+from edgehar.ir.interpreter import Array
+from edgehar.models.family import Examples, Family
+from edgehar.pipeline import Pipeline
+from edgehar.provenance import Provenance, Score, Validation, fingerprint
+from edgehar.training.problem import Candidates, Problem
+
+# Gives the columns to use, from a fold's number (None for the final fit) and only that fold's training rows.
+Chooser = Callable[[int | None, Examples], list[int]]
+
+
+def every_column(_: int | None, examples: Examples) -> list[int]:
+    return list(range(examples.features.shape[1]))
+
+
+@dataclass(frozen=True)
+class Setup:
+    candidates: Candidates
+    family: Family
+    choose: Chooser = every_column
+
+    def fit(self, fold: int | None = None) -> tuple[Classifier, Array]:
+        """The classifier, and the columns that it reads."""
+        examples = self.candidates.examples
+        if fold is not None:
+            examples = examples.take(self.candidates.folds.splits[fold][0])
+        columns = np.sort(self.choose(fold, examples))
+        classifier, used = self.family.fit(examples.keeping(columns)).trimmed(len(columns))
+        return classifier, columns[used]
+
+    def score_fold(self, fold: int) -> Score:
+        classifier, columns = self.fit(fold)
+        held = self.candidates.examples.keeping(columns).take(self.candidates.folds.splits[fold][1])
+        return Score.of(held.labels, classifier.predict(held.features), held.classes)
+
+    def validate(self) -> Validation | None:
+        """None where the data is too little to hold any back."""
+        scores = [self.score_fold(fold) for fold in range(len(self.candidates.folds.splits))]
+        if not scores:
+            return None
+        return Validation(
+            confusion=Score.total(scores, self.candidates.examples.classes).confusion,
+            by=self.candidates.folds.by,
+            fold_scores=tuple(round(score.balanced_accuracy, 4) for score in scores),
+        )
+
+    def pipeline(self, problem: Problem, validation: Validation | None) -> Pipeline:
+        classifier, columns = self.fit()
+        candidates = self.candidates
+        provenance = Provenance(
+            model=self.family.name,
+            settings=self.family.model_dump(),
+            seed=problem.options.seed,
+            subjects=tuple(dict.fromkeys(stream.subject for stream in problem.streams if stream.subject)),
+            fingerprints=tuple(sorted({fingerprint(stream.samples) for stream in problem.streams})),
+            left_out=tuple(
+                name
+                for label in sorted(problem.runs)
+                if (name := problem.labels[label]) not in candidates.labels
+            ),
+            validation=validation,
+        )
+        examples = typical_windows(candidates, classifier.predict(candidates.examples.features[:, columns]))
+        featurizer = candidates.featurizer.keeping(columns)
+        return Pipeline(problem.input, candidates.labels, featurizer, classifier, provenance, examples)
+
+
+def typical_windows(candidates: Candidates, predicted: Array) -> Array:
+    """A window of each class, end to end; where there is one, a window that the model gets right."""
+    labels, windows = candidates.examples.labels, []
+    for label in range(len(candidates.labels)):
+        own = labels == label
+        rows = np.flatnonzero(right if (right := own & (predicted == label)).any() else own)
+        windows.append(candidates.windows.samples_of(rows[len(rows) // 2]))
+    return np.concatenate(windows)

@@ -1,0 +1,104 @@
+"""Choose features one at a time, by what each adds to a logistic model for what it costs on the chip."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+
+from edgehar.ir.interpreter import Array
+from edgehar.models.family import Examples
+from edgehar.models.linear import penalised_weights
+from edgehar.models.lowering import LEVELS_PER_UNIT, fit_curves
+from edgehar.training.cost import Prices
+
+MOST_ROWS = 5000
+PIECES = 4
+PENALTY = 0.5
+# Of a feature's gain, the part that counts even if only one person shows it.
+OWN_SHARE = 0.03
+
+
+def probabilities(design: Array, weights: Array) -> Array:
+    """Classes x rows."""
+    scores = weights @ design
+    odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+    shares: Array = odds / odds.sum(axis=0)
+    return shares
+
+
+def refit(design: Array, start: Array, truth: Array, costs: Array) -> Array:
+    def objective(flat: Array) -> tuple[float, Array]:
+        weights = flat.reshape(start.shape).astype(np.float32)
+        shares = probabilities(design, weights)
+        loss = -costs @ np.log((shares * truth).sum(axis=0)) + PENALTY * flat @ flat / 2
+        return float(loss), (((shares - truth) * costs) @ design.T).ravel() + PENALTY * flat
+
+    fitted: Array = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 20}).x
+    return fitted.reshape(start.shape).astype(np.float32)
+
+
+def gains(
+    levels: Array, design: Array, shares: Array, truth: Array, costs: Array, members: csr_array
+) -> Array:
+    """The score test of every feature, given the model so far.
+
+    The test squares a sum over people. Leaving out each person's product with themself keeps only what people
+    agree on, which is what carries over to a new one.
+    """
+    total = np.zeros(len(levels))
+    squares = levels * levels
+    for share, wanted in zip(shares, truth, strict=True):
+        curvature, residual = costs * share * (1 - share), members.multiply(costs * (wanted - share)).tocsr()
+        weighted = design * curvature
+        crossed = (weighted @ levels.T).astype(float)
+        explained = np.linalg.solve(weighted @ design.T + PENALTY * np.eye(len(design)), crossed)
+        information = np.maximum(squares @ curvature - (crossed * explained).sum(axis=0), 0) + PENALTY
+        by_person = residual @ levels.T - (residual @ design.T) @ explained
+        plain = by_person.sum(axis=0) ** 2
+        agreed = plain - (by_person**2).sum(axis=0) * (len(by_person) > 2)
+        total += (np.maximum(agreed, 0) + OWN_SHARE * plain) / information
+    return total
+
+
+def forward(examples: Examples, prices: Prices, scarcity: Array, thrift: float) -> Iterator[int]:
+    """Columns in the order of their worth. `scarcity` weighs the measures; a `thrift` of 0 ignores cost."""
+    examples = examples.thinned(MOST_ROWS)
+    levels = np.asfortranarray(
+        fit_curves(examples, PIECES).apply(examples.features) / LEVELS_PER_UNIT, np.float32
+    ).T
+    truth = np.ascontiguousarray(examples.one_hot.T[np.unique(examples.labels)], np.float32)
+    costs = penalised_weights(examples).astype(np.float32)
+    people = np.unique(examples.groups, return_inverse=True)[1]
+    members = csr_array((np.ones(len(people), np.float32), (people, np.arange(len(people)))))
+    design, weights = np.ones((1, len(examples)), np.float32), np.zeros((len(truth), 1), np.float32)
+    chosen: list[int] = []
+    while len(chosen) < len(levels):
+        worth = gains(levels, design, probabilities(design, weights), truth, costs, members)
+        worth /= np.maximum(prices.marginal(chosen) @ scarcity, 1e-9) ** thrift
+        worth[chosen] = -1
+        chosen.append(int(worth.argmax()))
+        yield chosen[-1]
+        design = np.r_[design, levels[chosen[-1:]]]
+        weights = refit(design, np.pad(weights, ((0, 0), (0, 1))), truth, costs)
+
+
+class Rankings:
+    """A forward selection per fold, each taken only as far as it is needed, and kept."""
+
+    def __init__(self, prices: Prices, scarcity: Array, thrift: float) -> None:
+        self.prices, self.scarcity, self.thrift = prices, scarcity, thrift
+        self.folds: dict[int | None, tuple[list[int], Iterator[int]]] = {}
+
+    def first(self, fold: int | None, examples: Examples, count: int) -> list[int]:
+        if fold not in self.folds:
+            self.folds[fold] = [], forward(examples, self.prices, self.scarcity, self.thrift)
+        known, rest = self.folds[fold]
+        known += itertools.islice(rest, max(0, count - len(known)))
+        return known[:count]
+
+    def chooser(self, count: int) -> Callable[[int | None, Examples], list[int]]:
+        return lambda fold, examples: self.first(fold, examples, count)
