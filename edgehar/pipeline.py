@@ -93,7 +93,7 @@ class Pipeline:
         """The decisions that a device makes on one stream of counts, or on the windows at `starts`."""
         require(
             samples.dtype == np.int16 and samples.shape[1:] == (self.featurizer.channels,),
-            f"Give int16 samples as time x {self.featurizer.channels}. `input.quantize` makes them from floats.",
+            f"Give int16 samples as time x {self.featurizer.channels}. For floats, use `input.quantize`.",
         )
         if starts is None:
             starts = np.arange(0, len(samples) - self.window + 1, self.hop)
@@ -113,7 +113,7 @@ class Pipeline:
             "rate_hz": self.input.rate_hz,
             "window": self.window,
             "hop": self.hop,
-            "features": self.featurizer.names,
+            "features": tuple(self.featurizer.names),
         }
 
     def to_json(self) -> str:

@@ -91,7 +91,7 @@ class Piece:
         def leaf(step: Expr) -> Array:
             if step.op == "tap":
                 runs = sliding_window_view(self.signal(step.args[0]), len(positions))
-                return runs[starts + (start.low - step.lag)]
+                return np.asarray(runs[starts + (start.low - step.lag)])
             return positions if step.op == "position" else column(step)
 
         def is_leaf(step: Expr) -> bool:

@@ -35,6 +35,5 @@ def evaluate(
         say(f"Not scored, as the model does not know them: {', '.join(result.unknown_labels)}.")
     for part, score in result.parts.items():
         caveat = ", which is not a test" * (part == "training data")
-        say(
-            f"Balanced accuracy on {part}{caveat}: {percent(score.balanced_accuracy)} of {score.windows:,} windows."
-        )
+        figure = percent(score.balanced_accuracy)
+        say(f"Balanced accuracy on {part}{caveat}: {figure}, over {score.windows:,} windows.")

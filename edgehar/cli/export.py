@@ -21,7 +21,5 @@ def export(
     from edgehar.exporting.export import export
 
     bundle = export(model, out, name=name, engine=engine, package=package)
-    say(
-        f"Wrote {out}: c/{name}.c, {bundle.manifest.java_file}, onnx/{name}.onnx, and a README on how to use them."
-    )
+    say(f"Wrote {out}: c/{name}.c, {bundle.manifest.java_file}, onnx/{name}.onnx, and a README on their use.")
     say(f"Check them with: edgehar verify {out}")

@@ -73,17 +73,15 @@ def show_model(pipeline: Pipeline) -> None:
     if record.front:
         show_front(record)
     say(
-        f"Model: {record.model} on {len(pipeline.featurizer.features)} features, {len(pipeline.labels)} classes, "
-        f"window {pipeline.window}, hop {pipeline.hop}."
+        f"Model: {record.model} on {len(pipeline.featurizer.features)} features, "
+        f"{len(pipeline.labels)} classes, window {pipeline.window}, hop {pipeline.hop}."
     )
     if record.left_out:
-        say(
-            f"Left out, as no window fits within them: {', '.join(record.left_out)}. A shorter --window keeps them."
-        )
+        say(f"Left out, as no window fits in them: {', '.join(record.left_out)}. Try a shorter --window.")
     if cost := record.footprint:
         say(
-            "On {} ({}): {:,} B of flash, {:,} B of RAM, {:,} instructions a sample, {:,} in the longest call. "
-            "Instructions are not cycles.".format(cost.target, cost.compiler, *cost_cells(cost))
+            "On {} ({}): {:,} B of flash, {:,} B of RAM, {:,} instructions a sample, {:,} in the "
+            "longest call. Instructions are not cycles.".format(cost.target, cost.compiler, *cost_cells(cost))
         )
     if validation := record.validation:
         show_classes(validation, pipeline.labels)
@@ -98,8 +96,7 @@ def show_model(pipeline: Pipeline) -> None:
     else:
         say("Not validated: there is too little data to hold any back.")
     if record.test:
-        say(
-            f"On the test people ({', '.join(record.test_subjects)}): {percent(record.test.balanced_accuracy)}."
-        )
+        people = ", ".join(record.test_subjects)
+        say(f"On the test people ({people}): {percent(record.test.balanced_accuracy)}.")
     elif record.test_subjects:
         say("The test people have no window within one of the model's labels, so there is no test score.")

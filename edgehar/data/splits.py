@@ -42,7 +42,7 @@ def by_group(labels: Indices, groups: Indices, count: int, seed: int) -> list[tu
 
 
 def by_block(windows: Windows, twins: Indices, count: int) -> Folds:
-    """Each class's windows in time order, cut into blocks. Windows that touch the scored block are left out."""
+    """Each class's windows in time order, cut into blocks. Those near the scored block are left out."""
     source = twins[windows.stream]
     time = source * (windows.starts.max() + 4 * windows.length) + windows.starts
     blocks = np.zeros(len(windows), np.intp)

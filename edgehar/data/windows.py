@@ -45,8 +45,8 @@ class Windows:
         return np.array([stream.subject for stream in self.streams])[self.stream]
 
     def samples_of(self, row: int) -> NDArray[np.int16]:
-        start = self.starts[row]
-        return self.streams[self.stream[row]].samples[start : start + self.length]
+        start = int(self.starts[row])
+        return self.streams[int(self.stream[row])].samples[start : start + self.length]
 
     def joined(self) -> tuple[NDArray[np.int16], Indices]:
         """All streams end to end, and the windows' starts there. One pass is faster than one per stream."""

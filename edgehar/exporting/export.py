@@ -32,8 +32,8 @@ TEMPLATES.filters["cell"] = lambda text: re.sub(r"[^\w .,/()-]", lambda match: f
 def check_name(name: str) -> None:
     if not re.fullmatch(NAME_PATTERN, name) or len(name) > MAX_NAME_LENGTH:
         raise InputError(
-            f"{name!r} cannot be a name in C and Java. Use up to {MAX_NAME_LENGTH} letters, digits and single "
-            "underscores, starting with a letter."
+            f"{name!r} cannot be a name in C and Java. Use up to {MAX_NAME_LENGTH} letters, digits and "
+            "single underscores, starting with a letter."
         )
     if name.lower() in CLASHES:
         raise InputError(f"{name!r} clashes with a name in C. Choose another, such as {name}_model.")

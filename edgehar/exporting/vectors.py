@@ -1,4 +1,4 @@
-"""The known-answer stream of an export: real windows of every class, then the inputs that break arithmetic."""
+"""An export's known-answer stream: real windows of every class, then the inputs that break arithmetic."""
 
 from collections.abc import Callable
 

@@ -74,7 +74,7 @@ def parse_choice(choice: str) -> Iterator[tuple[str, tuple[int, ...]]]:
 
 
 def default_choice(channels: int, window: int) -> str:
-    """What selection starts from: the kinds that need no sample buffer, and fewer for very wide or short data."""
+    """What selection starts from: kinds that need no sample buffer; fewer for very wide or short data."""
     return "streaming" if channels <= 128 and window >= 3 else "basic"
 
 

@@ -22,7 +22,7 @@ ROWS_AT_ONCE = 1 << 14
 
 
 class Confidence(Record):
-    """Each class gets a share from how far its score is behind the best; confidence is its part of all shares.
+    """Each class gets a share from its score, and its confidence is its part of all the shares.
 
     `softmax` suits scores that are log odds, and `linear` scores that are sums of probabilities.
     """

@@ -1,4 +1,4 @@
-"""A featurizer as plain data. A model file keeps the program itself, so later definitions cannot change it."""
+"""A featurizer as plain data. A model file keeps the program, so later definitions cannot change it."""
 
 from __future__ import annotations
 

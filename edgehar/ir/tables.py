@@ -43,8 +43,8 @@ def checked(dtype: type, dimensions: int) -> Callable[[object], NDArray[Any]]:
 
 
 AS_LIST = PlainSerializer(lambda table: table.tolist())
-Ints = Annotated[NDArray[np.int64], PlainValidator(checked(np.int64, 1)), AS_LIST]
-IntRows = Annotated[NDArray[np.int64], PlainValidator(checked(np.int64, 2)), AS_LIST]
+Ints = Annotated[NDArray[Any], PlainValidator(checked(np.int64, 1)), AS_LIST]
+IntRows = Annotated[NDArray[Any], PlainValidator(checked(np.int64, 2)), AS_LIST]
 Floats = Annotated[NDArray[np.float64], PlainValidator(checked(np.float64, 1)), AS_LIST]
 FloatRows = Annotated[NDArray[np.float64], PlainValidator(checked(np.float64, 2)), AS_LIST]
 

@@ -1,4 +1,4 @@
-"""An estimate of what each feature costs on a chip, with shared work counted once. It only steers the choice."""
+"""What each feature costs on a chip, with shared work counted once. An estimate, which only steers."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from edgehar.ir.expr import REDUCTIONS, Expr, Reads, is_window_leaf, walk
 from edgehar.ir.featurizer import Featurizer
 from edgehar.ir.interpreter import Array
 
-# Columns of a cost: bytes of flash, bytes of RAM, and instructions a sample on a core with 64-bit products and
-# a divider (Cortex-M4F) and on one without (Cortex-M0+).
+# Columns of a cost: bytes of flash, bytes of RAM, and instructions a sample on a core with 64-bit products
+# and a divider (Cortex-M4F) and on one without (Cortex-M0+).
 FLASH, RAM, RICH_CORE, PLAIN_CORE = range(4)
 Item = tuple[Hashable, Array]
 
@@ -41,7 +41,7 @@ def once(step: Expr) -> Array:
     """Printing an operation, and running it one time."""
     if step.routine:
         inner = sum(map(once, walk([step.routine.body])), cost(0, 0, 5, 8))
-        return inner * [0, 0, 1, 1] + cost(4 + 3 * len(step.args))
+        return cost(4 + 3 * len(step.args), 0, inner[RICH_CORE], inner[PLAIN_CORE])
     if not step.args or step.op in REDUCTIONS:
         return cost()
     wide = any(is_wide(value.low, value.high) for value in (step, *step.args))
@@ -55,7 +55,7 @@ def often(item: Array, times: float) -> Array:
 
 def reduction_cost(plan: Plan, reduction: Expr) -> Array:
     hop, count, method = plan.featurizer.hop, term_count(reduction), plan.methods[reduction]
-    term = sum(map(once, walk(reduction.args[:1], is_window_leaf)), cost())
+    term: Array = sum(map(once, walk(reduction.args[:1], is_window_leaf)), cost())
     fold = cost(10, 0, 2, 7) if is_wide(reduction.low, reduction.high) else cost(10, 0, 3.5, 4)
     kept = cost(ram=plan.kept_bytes(reduction))
     if method == Method.BLOCKS:
@@ -108,7 +108,7 @@ class Prices:
         time = (MODEL_TIME + MODEL_TIME_A_CLASS * classes) / featurizer.hop
         in_model = cost(MODEL_FLASH + MODEL_FLASH_A_CLASS * classes, 3, time, 1.3 * time)
         numbers: dict[Hashable, int] = {}
-        costs, pairs = [], set()
+        costs, pairs = list[Array](), set()
         for column, feature in enumerate(featurizer.features):
             for key, item in (*items_of(plan, feature.value), (column, in_model)):
                 if key not in numbers:

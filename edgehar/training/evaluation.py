@@ -120,7 +120,8 @@ def evaluate(model: ModelSource, data: DataSource, *, engine: str = "int", **opt
     if not parts:
         raise InputError(
             f"{dataset.source} has no window of {pipeline.window} samples within one of the model's labels "
-            f"({listing(pipeline.labels)}); its own are {listing(dataset.labels) or 'none'}. For unlabelled data, use predict."
+            f"({listing(pipeline.labels)}); its own are {listing(dataset.labels) or 'none'}. "
+            "For unlabelled data, use predict."
         )
     subjects = {name: Score.total(own, count) for name, own in scores[next(iter(parts))].items() if name}
     unknown = tuple(label for label, index in zip(dataset.labels, classes, strict=True) if index < 0)

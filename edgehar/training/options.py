@@ -74,6 +74,6 @@ def to_samples(length: int | str, rate_hz: float | None, option: str) -> int:
 
 
 def usual_window(rate_hz: float | None, typical_run: int) -> int:
-    """About 2.56 s, or what most labelled stretches can hold. A power of two needs no division on the chip."""
+    """About 2.56 s, or what most labelled stretches hold. A power of two needs no division on the chip."""
     wanted = USUAL_SAMPLES if rate_hz is None else max(USUAL_SECONDS * rate_hz * 1.42, SHORTEST_USUAL)
     return 1 << int(max(2, min(wanted, typical_run, limits.MAX_WINDOW))).bit_length() - 1

@@ -83,8 +83,9 @@ class Problem:
         if len(present) < 2:
             second = sorted(map(max, self.runs.values()))[-2]
             raise InputError(
-                f"A window of {window} samples with hop {hop} fits {len(present)} of the classes of {self.source}; "
-                f"the longest stretch of a second class has {second}. Use a shorter --window or --hop."
+                f"A window of {window} samples with hop {hop} fits {len(present)} of the classes of "
+                f"{self.source}; the longest stretch of a second class has {second}. "
+                "Use a shorter --window or --hop."
             )
         if len(present) > MAX_CLASSES:
             raise InputError(f"{self.source} has {len(present)} classes, above {MAX_CLASSES}. Merge some.")

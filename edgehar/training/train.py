@@ -13,7 +13,7 @@ from edgehar.data.loading import DataSource, load_data
 from edgehar.models.family import configure
 from edgehar.pipeline import Pipeline
 from edgehar.training.evaluation import score_streams
-from edgehar.training.fitting import Setup, every_column
+from edgehar.training.fitting import Chooser, Setup, every_column
 from edgehar.training.options import TrainOptions
 from edgehar.training.problem import Problem
 from edgehar.training.selection import Rankings
@@ -36,7 +36,7 @@ def train_plainly(problem: Problem, progress: Progress) -> Pipeline:
     candidates = problem.candidates(problem.window(), problem.hop(problem.window()))
     usual = max(USUAL_FEATURES, USUAL_FEATURES_A_CLASS * len(candidates.labels))
     count = options.max_features or (None if options.features else usual)
-    choose = every_column
+    choose: Chooser = every_column
     if count and count < len(candidates.featurizer.features):
         choose = Rankings(candidates.prices, USUAL_SCARCITY, USUAL_THRIFT).chooser(count)
     setups, validations = [Setup(candidates, family, choose) for family in families], []

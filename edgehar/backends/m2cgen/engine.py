@@ -39,8 +39,8 @@ class FloatEngine:
         classifier = pipeline.classifier
         if classifier.parent is None:
             raise InputError(
-                f"The m2cgen engine does not cover {pipeline.provenance.model} models, only LightGBM, forests, "
-                "SVMs and logistic regression. Use --engine int."
+                f"The m2cgen engine does not cover {pipeline.provenance.model} models, only LightGBM, "
+                "forests, SVMs and logistic regression. Use --engine int."
             )
         self.pipeline, self.parent = pipeline, classifier.parent
         replaced = 2 if self.parent.estimator == "rbf" else 1

@@ -1,4 +1,4 @@
-"""Integer expressions as ONNX nodes on int64 tensors, using only operators that are exact on every runtime."""
+"""Integer expressions as ONNX nodes on int64 tensors, with only operators that are exact on every runtime."""
 
 from __future__ import annotations
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from edgehar.backends.source.dialects import is_wide
 from edgehar.backends.source.plan import Method, channels_of, taps_of, term_count
 from edgehar.backends.source.printer import Block, Code, Width, width_of
 from edgehar.backends.source.state import Field, State, is_power_of_two, signal_name
@@ -148,9 +149,8 @@ class PerSample:
 
     def begin_block(self, reduction: Expr) -> list[str]:
         state, running = self.state, self.state.at(self.state.running[reduction])
-        lines = [
-            f"{running} = {neutral(reduction)}{self.dialect.long_suffix * (abs(neutral(reduction)) >= 1 << 31)};"
-        ]
+        start = neutral(reduction)
+        lines = [f"{running} = {start}{self.dialect.long_suffix * is_wide(start, start)};"]
         if reduction in state.older:
             slot = state.slots.get(state.slot_key(reduction))
             lines.insert(

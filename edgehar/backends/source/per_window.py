@@ -45,15 +45,13 @@ class PerWindow:
 
     def result(self, block: Block, reduction: Expr, code: Code) -> Code:
         width = width_of(reduction)
-        return block.bind(reduction.name, block.cast(code, width) if code.width > width else code, width)
+        return block.bind(reduction.name, block.within(code, width), width)
 
     def accumulator(self, block: Block, reduction: Expr, first: Code) -> tuple[Code, int, int]:
         """A variable to fold terms into, and a range that stands for its type."""
         width = width_of(reduction, reduction.args[0])
         name, reach = block.names(reduction.name), 1 << 40 if width == Width.I64 else 1 << 30
-        block.lines.append(
-            f"{block.type_name(width)} {name} = {(block.cast(first, width) if first.width > width else first).text};"
-        )
+        block.lines.append(f"{block.type_name(width)} {name} = {block.within(first, width).text};")
         return Code(name, width), -reach, reach
 
     def combine(self, block: Block, reduction: Expr) -> Code:
@@ -136,9 +134,8 @@ class PerWindow:
         )
         self.in_scratch = ()
         for column, feature in features:
-            block.lines.append(
-                f"/* {comment(feature.name)}: {comment(feature.unit)}; {feature.value.low}..{feature.value.high} */"
-            )
+            described = f"{feature.name}: {feature.unit}; {feature.value.low}..{feature.value.high}"
+            block.lines.append(f"/* {comment(described)} */")
             value = block.stored(block.value(feature.value), *self.feature_range)
             block.lines.append(f"features[{column}] = {value};")
         idle = self.dialect.is_c and not any(self.dialect.state in line for line in block.lines)

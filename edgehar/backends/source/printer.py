@@ -113,6 +113,9 @@ class Block:
             return code
         return Code(f"({self.type_name(width)}){code.closed}", width)
 
+    def within(self, code: Code, width: Width) -> Code:
+        return self.cast(code, width) if code.width > width else code
+
     def stored(self, code: Code, low: int, high: int) -> str:
         """The text to assign to a variable whose type was chosen for this range."""
         code, element = self.number(code), self.dialect.storage(low, high)
@@ -143,8 +146,7 @@ class Block:
         if step.op in ("lt", "le"):
             text = self.binary(OPERATORS[step.op], args[0], args[1], Width.INT).text
             return Code(text, Width.TRUTH, "<")
-        code = self.arithmetic(step, args)
-        return self.cast(code, Width.I32) if code.width > width_of(step) else code
+        return self.within(self.arithmetic(step, args), width_of(step))
 
     def arithmetic(self, step: Expr, args: list[Code]) -> Code:
         width = width_of(step, *step.args)

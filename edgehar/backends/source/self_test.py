@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from edgehar.ir.interpreter import Array
 from edgehar.pipeline import Decisions, Pipeline
 
 DECISIONS = 4
@@ -28,7 +29,7 @@ class SelfTest:
     def of(cls, pipeline: Pipeline, run: Callable[[NDArray[np.int16]], Decisions]) -> "SelfTest":
         length, channels = pipeline.window + (DECISIONS - 1) * pipeline.hop, pipeline.featurizer.channels
         powers = np.cumprod(np.full(length * channels, cls.MULTIPLIER, np.uint32), dtype=np.uint32)
-        random = powers + np.uint32(cls.INCREMENT) * (
+        random: Array = powers + np.uint32(cls.INCREMENT) * (
             np.cumsum(powers, dtype=np.uint32) - powers + np.uint32(1)
         )
         decided = np.maximum((np.arange(length) - pipeline.window) // pipeline.hop + 1, 0)

@@ -105,8 +105,8 @@ def define_stages(
     source: tuple[str, str],
     result: str | None,
 ) -> tuple[list[str], str]:
-    """Define a function per stage. Gives the lines that run them on `source` (its name and type), and the array
-    that then holds the outputs: `result`, of 32 bits, if given."""
+    """Define a function per stage. Gives the lines that run them on `source` (its name and type), and the
+    array that then holds the outputs: `result`, of 32 bits, if given."""
     dialect, lines = unit.dialect, []
     array, element = source
     for number, stage in enumerate(stages):

@@ -130,7 +130,7 @@ class State:
         )
 
     def declarations(self) -> list[str]:
-        """Small and busy fields first: Thumb reaches bytes within 32, and words within 128, in one instruction."""
+        """Small and busy fields first: one Thumb instruction reaches only 32 bytes, or 32 words."""
 
         def order(field: Field) -> tuple[bool, bool, int]:
             size = size_of(field.low, field.high)

@@ -3,15 +3,15 @@
 import re
 
 KEYWORDS = frozenset(
-    """abstract alignas alignof and and_eq asm assert auto bitand bitor bool boolean break byte case catch char
-    char8_t char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
-    constinit continue decltype default delete do double dynamic_cast else enum explicit export extends extern
-    false final finally float for friend goto if implements import inline instanceof int interface long mutable
-    namespace native new noexcept not not_eq null nullptr operator or or_eq package permits private protected
-    public record register reinterpret_cast requires restrict return sealed short signed sizeof static
-    static_assert static_cast strictfp struct super switch synchronized template this thread_local throw throws
-    transient true try typedef typeid typename typeof union unsigned using var virtual void volatile wchar_t
-    while xor xor_eq yield""".split()  # noqa: SIM905
+    """abstract alignas alignof and and_eq asm assert auto bitand bitor bool boolean break byte case catch
+    char char8_t char16_t char32_t class co_await co_return co_yield compl concept const const_cast
+    consteval constexpr constinit continue decltype default delete do double dynamic_cast else enum
+    explicit export extends extern false final finally float for friend goto if implements import inline
+    instanceof int interface long mutable namespace native new noexcept not not_eq null nullptr operator
+    or or_eq package permits private protected public record register reinterpret_cast requires restrict
+    return sealed short signed sizeof static static_assert static_cast strictfp struct super switch
+    synchronized template this thread_local throw throws transient true try typedef typeid typename
+    typeof union unsigned using var virtual void volatile wchar_t while xor xor_eq yield""".split()  # noqa: SIM905
 )
 # Our own variables, and words that compilers or Arduino define as macros.
 TAKEN = frozenset(
