@@ -1,6 +1,5 @@
 """Join a collection's parts into recordings with one set of channels, units and classes."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from edgehar.data.arrays import check_width
 from edgehar.data.collection import Collection, Plan, Source
 from edgehar.data.names import choose, key, listing, numbered_channels
 from edgehar.data.recording import Dataset, Recording, Track
+from edgehar.data.resampling import max_gap_ns
 from edgehar.data.store import Arrays
 from edgehar.data.streams import nearest
 from edgehar.data.timing import RATE_TOLERANCE, check_rate, make_track, nominal_rate
@@ -115,8 +115,9 @@ class _Joiner:
     def __init__(self, collection: Collection) -> None:
         self.collection, options = collection, collection.options
         first = collection.plans[0]
-        shared = os.path.commonprefix([plan.place.steps[-1] for plan in collection.plans])
-        self.prefix = "".join(re.findall(r"^[^\W\d_]+[ _-]", shared))
+        # A side file may leave out a word that opens every file's name.
+        words = {re.sub(r"(?<=[ _-]).*", "", plan.place.steps[-1]) for plan in collection.plans}
+        self.prefix = words.pop() if len(words) == 1 else ""
         self.first_path = first.sources[0].contents.path
         names, units = zip(*(column for header in self._headers(first) for column in header), strict=True)
         chosen = choose(names, options.channels, f"--channels: {self.first_path}") or range(len(names))
@@ -141,7 +142,8 @@ class _Joiner:
         """For each file: which of the channels it has, and its arrays with those as the samples."""
         exact = {name: index for index, name in enumerate(self.channels)}
         loose = {key(name): index for name, index in exact.items()}
-        fetched, extra = [], []
+        fetched: list[tuple[list[int], Arrays]] = []
+        extra = []
         for source, header in zip(plan.sources, self._headers(plan), strict=True):
             targets = [exact.get(name, loose.get(key(name), -1)) for name, _ in header]
             extra += [name for (name, _), target in zip(header, targets, strict=True) if target < 0]
@@ -199,9 +201,7 @@ class _Joiner:
                 plan.place.steps[-1],
                 *(s.contents.path.rpartition("/")[2] for s in plan.sources),
             ]
-            # A side file may leave out a prefix that every file has.
-            stem = plan.place.steps[-1]
-            names["recording"].append(stem.removeprefix(self.prefix))
+            names["recording"].append(plan.place.steps[-1].removeprefix(self.prefix))
             labels = labels.copy()
             intervals.paint(labels, lead, names | ({"subject": [plan.subject]} if plan.subject else {}))
         times = lead["stamps"] / 1e9 if tracks else None
@@ -257,6 +257,8 @@ def _on_one_clock(tracks: Sequence[Track], where: str) -> NDArray[Any]:
         raise InputError(
             f"{where}: the times of its files do not overlap. Give them one clock, or --pattern."
         )
+    if any((np.diff(track.stamps) < -max_gap_ns(track.interval_ns)).any() for track in tracks):
+        raise InputError(f"{where}: a clock jumps back, so its files cannot be aligned. Cut them there.")
     lead = tracks[0]
     samples = np.empty((len(lead.stamps), sum(len(track.columns) for track in tracks)), np.float32)
     samples[:, lead.columns] = lead.samples

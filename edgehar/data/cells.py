@@ -17,24 +17,24 @@ LARGEST = float(np.finfo(np.float32).max)
 
 def numbers(column: pd.Series, name: str, table: Table) -> NDArray[Any]:
     """Finite numbers. Whole ones stay integers, so stamps in nanoseconds keep every digit."""
-    parsed = column if column.dtype.kind in "iuf" else _parse_numbers(column, table.decimal)
+    parsed = column if column.dtype.kind in "iuf" else _parse_numbers(column, table)
     whole = parsed.dtype.kind in "iu" and not parsed.hasnans
     values = np.asarray(parsed.to_numpy(np.int64) if whole else parsed.to_numpy(np.float64, na_value=np.nan))
     if not whole and not (sound := np.abs(values) <= LARGEST).all():
         row = int(np.argmin(sound))
         remedy = "Mend or remove that row, or leave the column out with --columns"
         if re.fullmatch(r"-?\d+[.,][\d.,]+", str(column.iloc[row])):
-            remedy = "If that is a decimal mark, give --decimal; if it parts thousands, save without it"
+            remedy = "Say which mark is the decimal one with --decimal; the other then parts thousands"
         raise _bad_cell(column, row, name, table, "a finite number", remedy)
     return values
 
 
-def _parse_numbers(column: pd.Series, decimal: str) -> pd.Series:
+def _parse_numbers(column: pd.Series, table: Table) -> pd.Series:
+    decimal = table.decimal
     text = column.astype(str).str.normalize("NFKC").str.strip().str.replace("−", "-")
     group = re.escape("," if decimal == "." else ".")
     grouped = text.str.fullmatch(rf"[-+]?\d{{1,3}}([{group} ']\d{{3}})+([{decimal}]\d*)?", na=False)
-    # 1,234 is a thousand only in a column that also shows 1,234.5 or 1,234,567.
-    if text[grouped].str.contains(rf"[{decimal} ']|{group}.*{group}").any():
+    if table.grouped or text[grouped].str.contains(rf"[{decimal} ']|{group}.*{group}").any():
         text = text.mask(grouped, text.str.replace(rf"[{group} ']", "", regex=True))
     if decimal == ",":
         text = text.mask(text.str.contains(".", regex=False, na=False)).str.replace(",", ".")
@@ -67,13 +67,13 @@ def _parse_dates(text: pd.Series, table: Table) -> pd.Series:
     # Some writers leave out a fraction of zero.
     text = text.str.replace(r"(\d:\d\d:\d\d)($|[^.\d])", r"\1.0\2", regex=True)
     with warnings.catch_warnings(action="ignore"):
-        forms = [guess_datetime_format(str(text.iloc[0]), dayfirst=order) for order in (True, False)]
-    readings = {form: pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in forms if form}
+        sample, twelve_hours = re.subn(r"(?i) [AP]M$", "", str(text.iloc[0]))
+        guesses = filter(None, (guess_datetime_format(sample, dayfirst=order) for order in (True, False)))
+        forms = [form.replace("%H", "%I") + " %p" if twelve_hours else form for form in guesses]
+    readings = {form: pd.to_datetime(text, format=form, errors="coerce", utc=True) for form in forms}
     sound = {form: dates for form, dates in readings.items() if not dates.hasnans}
     if len(sound) > 1 and not first[:4].isdigit():
-        table.notes.append(
-            "Dates could be day or month first; the reading with the shorter span is used, else day first."
-        )
+        table.notes.append("Dates could be day or month first: the shorter span is taken, else day first.")
     if sound:
         order = sorted(
             sound, key=lambda form: (sound[form].max() - sound[form].min(), form.startswith("%Y/%d"))

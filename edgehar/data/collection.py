@@ -20,7 +20,7 @@ from edgehar.data.parts import Contents, Part, is_edge_impulse, read_table
 from edgehar.data.paths import SENSOR_WORD, Pattern, Place, infer_fields, name_places, plain_place
 from edgehar.data.store import Store
 from edgehar.data.table import Table
-from edgehar.data.text import open_text
+from edgehar.data.text import decode
 from edgehar.errors import InputError
 
 PAPERWORK = re.compile(
@@ -114,7 +114,7 @@ class Collection:
                 f"Both {self.intervals.path} and {member.path} fit --intervals. Give more of the path."
             )
         with member.open() as file:
-            text = open_text(file, self.options.encoding).read()
+            text = decode(file.read(), self.options.encoding)
         self.intervals = Intervals(text, member.path, self.options, self.vocabulary)
 
     def _read_intervals_beside(self, name: str) -> None:
@@ -174,17 +174,13 @@ class Collection:
                 Place(file.path, "", place.fields) for file, place in zip(self.files, places, strict=True)
             ]
         name_places(places)
-        for file, place in zip(self.files, places, strict=True):
-            if is_edge_impulse(file) and file.roles.label is None and not self.intervals:
-                place.fields.setdefault("label", PurePosixPath(file.path).name.partition(".")[0])
         if not self.pattern:
-            labelled = any(f.roles.label is not None for f in self.files) or any(
-                "label" in p.fields for p in places
-            )
+            labelled = any(file.roles.label is not None for file in self.files)
             self.notes += infer_fields(
                 places,
                 subjects=all(file.roles.subject is None for file in self.files),
                 labels=not (labelled or self.intervals or self.options.label_column),
+                dotted=all(map(is_edge_impulse, self.files)),
             )
         return places
 

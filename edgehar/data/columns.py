@@ -18,17 +18,53 @@ from edgehar.data.units import spell, split_unit
 from edgehar.errors import InputError
 
 # In order of preference. Each may be followed by name, id or the like.
-LABELS = ["label", "labels", "activity", "class", "gesture", "exercise", "action", "target", "category", "annotation", "groundtruth"]
-SUBJECTS = ["subject", "subj", "participant", "person", "user", "patient", "volunteer", "athlete", "wearer", "pid"]
-RECORDINGS = (
-    ["recording", "rec", "session", "experiment", "exp", "trial", "run", "take", "series", "sequence", "segment", "set", "file", "rep"]
-)
+LABELS = [
+    "label", "labels", "activity", "class", "gesture", "exercise", "action", "target", "category",
+    "annotation", "groundtruth",
+]  # fmt: skip
+SUBJECTS = [
+    "subject", "subj", "participant", "person", "user", "patient", "volunteer", "athlete", "wearer", "pid",
+]  # fmt: skip
+RECORDINGS = [
+    "recording",
+    "rec",
+    "session",
+    "experiment",
+    "exp",
+    "trial",
+    "run",
+    "take",
+    "series",
+    "sequence",
+    "segment",
+    "set",
+    "file",
+    "rep",
+]
 ATTRIBUTES = ["placement", "position", "location", "side", "device"]
-COUNTERS = (
-    ["#", "index", "idx", "id", "ids", "row", "line", "no", "nr", "num", "number", "sample", "samples", "seq", "counter", "frame", "packet", "unnamed"]
-)
+COUNTERS = [
+    "#",
+    "index",
+    "idx",
+    "id",
+    "ids",
+    "row",
+    "line",
+    "no",
+    "nr",
+    "num",
+    "number",
+    "sample",
+    "samples",
+    "seq",
+    "counter",
+    "frame",
+    "packet",
+    "unnamed",
+]
 ENDINGS = ("", "name", "id", "label", "type", "code", "no", "nr", "num", "number", "index", "idx")
 TIME_WORDS = re.compile(r"time|stamp|epoch?|elapsed|^date|millis|micros|nanos|clock|^utc|zeit|temps|tiempo")
+PLAIN_TIME = re.compile(r"(time|timestamp|datetime|epoch|elapsed)([mun]?s|m?secs?|seconds|millis|micros)?")
 SHORT_TIME = re.compile(r"(ts?)?([mun]?s|m?secs?|seconds)?|ticks?|tempo")
 
 
@@ -43,7 +79,9 @@ def name_rank(name: str, usual: Sequence[str]) -> tuple[int, int] | None:
 
 
 def is_usual_name(name: str) -> bool:
-    return bool(name_rank(name, LABELS + SUBJECTS + RECORDINGS) or key(name) in ("time", "timestamp"))
+    return bool(
+        name_rank(name, LABELS + SUBJECTS + RECORDINGS) or PLAIN_TIME.fullmatch(key(split_unit(name)[0]))
+    )
 
 
 @dataclass
@@ -173,12 +211,12 @@ class _Assignment:
                 or (name and SHORT_TIME.fullmatch(name))
                 or units[index] in NANOSECONDS
             )
-            if name in ("time", "timestamp"):
+            if PLAIN_TIME.fullmatch(name):
                 times.append(index)
             elif not self.numeric[index] or (self.unnamed and len(self.free) > 1):
                 times += [index] * self._runs_evenly(index)
             elif hinted and (
-                self._rises(index) or (TIME_WORDS.search(name) and np.ptp(self._values(index)) == 0)
+                self._rises(index) or (TIME_WORDS.search(name) and len(set(self._values(index))) <= 1)
             ):
                 times.append(index)
         self.free = [index for index in self.free if index not in times]
@@ -190,7 +228,12 @@ class _Assignment:
         ]
         distinct = {index: len(set(self.table.head[index])) for index in times}
         most = max(distinct.values(), default=0)
-        return sorted(times, key=lambda i: (2 * distinct[i] < most, not _time_unit(names[i], units[i])))
+
+        def preference(i: int) -> tuple[bool, ...]:
+            # Each file counts elapsed time from its own start, so it would misalign two sensors.
+            return 2 * distinct[i] < most, not _time_unit(names[i], units[i]), "elapsed" in key(names[i])
+
+        return sorted(times, key=preference)
 
     def _counts_rows(self, column: int) -> bool:
         return self._rises(column, least=7) and bool((np.diff(self._values(column)) == 1).mean() > 0.9)

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 import clevercsv
 import pandas as pd
@@ -123,7 +123,12 @@ def read_delimited(file: io.TextIOBase, path: str, options: Options, separator: 
             source, Shape(names, shape.start, width), cells, dialect.separator, decimal, text_columns, path
         )
 
-    return Table(path, names, head, chunks, decimal, notes=notes)
+    # 1,234 is a thousand only where the file also shows 1,234.5, or the user names the decimal mark.
+    proof = re.compile(r"-?\d+(,\d{3})+\.\d+" if decimal == "." else r"-?\d+(\.\d{3})+,\d+")
+    grouped = bool(options.decimal) or (
+        "," in "".join(map("".join, head)) and any(map(proof.fullmatch, chain(*head)))
+    )
+    return Table(path, names, head, chunks, decimal, grouped, notes=notes)
 
 
 def _comment_pattern(separator: str, marks: int) -> re.Pattern[str]:
@@ -178,7 +183,7 @@ def _parse(
             decimal=decimal,
             header=None,
             names=range(spare[-1] + 1),
-            dtype=dict.fromkeys(text_columns, "category"),
+            dtype=dict.fromkeys(text_columns, object),
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,

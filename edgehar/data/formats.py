@@ -18,7 +18,7 @@ from edgehar.data.members import Member, Unpacker
 from edgehar.data.names import choose
 from edgehar.data.options import Options
 from edgehar.data.table import CHUNK_CELLS, HEAD_ROWS, NoSamplesError, Table
-from edgehar.data.text import open_text
+from edgehar.data.text import decode, open_text
 from edgehar.errors import InputError
 
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".log", ".tab", ".data")
@@ -35,12 +35,13 @@ def tables_in(member: Member, options: Options, unpacker: Unpacker) -> Iterator[
         elif member.suffix in PARQUET:
             yield _parquet(file, member.path, unpacker)
         elif member.suffix == ".json":
-            yield _edge_impulse(open_text(file, options.encoding).read(), member.path)
+            yield _edge_impulse(decode(file.read(), options.encoding), member.path)
         elif member.suffix == ".mat":
             for frame in matlab.read_frames(file, member.path, options.sheet):
                 yield replace(frame_table(frame, member.path), keeps_doubles=True)
         else:
-            yield read_delimited(open_text(file, options.encoding), member.path, options)
+            with open_text(file, options.encoding) as text:
+                yield read_delimited(text, member.path, options)
 
 
 def frame_table(first: pd.DataFrame, path: str, later: Callable[[], Iterable[pd.DataFrame]] = tuple) -> Table:
@@ -97,7 +98,7 @@ def _workbook(file: IO[bytes], path: str, options: Options, unpacker: Unpacker) 
         names = book.sheet_names
         for index in choose(names, [options.sheet], path) if options.sheet else range(len(names)):
             text = io.StringIO()
-            rows = book.get_sheet_by_index(index).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_index(index, load_merged_cells=False).to_python(skip_empty_area=False)
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
                 [" ".join(as_text(cell).split()) for cell in row] for row in rows
             )
@@ -139,7 +140,7 @@ def _edge_impulse(text: str, path: str) -> Table:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise InputError(
-            f"{path} is not Edge Impulse JSON ({place + ': ' if place else ''}{first['msg']}). Give that, or a CSV."
+            f"{path} is not Edge Impulse JSON ({place or 'syntax'}: {first['msg']}). Give that, or a CSV."
         ) from error
     frame = pd.DataFrame(payload.values)
     if frame.shape[1] != len(payload.sensors):

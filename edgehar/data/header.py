@@ -8,7 +8,7 @@ from itertools import accumulate, zip_longest
 
 from edgehar.data.columns import is_usual_name
 from edgehar.data.table import NoSamplesError, looks_numeric, mostly_numeric
-from edgehar.data.units import measure
+from edgehar.data.units import measure, split_unit
 from edgehar.errors import InputError
 
 Row = Sequence[str]
@@ -62,7 +62,10 @@ def find_shape(rows: Sequence[Row], comments: dict[int, str], spaced: bool, name
         if index + 1 < first and _is_units(rows[index + 1]):
             index += 1
             pairs = zip_longest(names, rows[index][: len(names)], fillvalue="")
-            names = [f"{name} ({unit.strip('()[]')})" if unit.strip("-") else name for name, unit in pairs]
+            names = [
+                f"{name} ({unit.strip('()[]')})" if unit.strip("-") and not split_unit(name)[1] else name
+                for name, unit in pairs
+            ]
         return Shape(names, index + 1, len(names))
     for index in sorted((index for index in comments if index < first), reverse=True):
         text = re.sub(r"^[#%\s]+(\w+\s*:)?", "", comments[index]).strip()
@@ -77,9 +80,9 @@ def find_shape(rows: Sequence[Row], comments: dict[int, str], spaced: bool, name
             return Shape(["", *last], above[-1] + 1, width)
         if sum(map(bool, last)) > 1:
             raise InputError(
-                f"{where}, line {above[-1] + 1}: the header has {filled_width(last)} names, but the rows have "
-                f"{width} cells. If commas are both separator and decimal mark, save it with semicolons; "
-                "else name the columns with --columns."
+                f"{where}, line {above[-1] + 1}: the header has {filled_width(last)} names, but the rows "
+                f"have {width} cells. If commas are both separator and decimal mark, save it with "
+                "semicolons; else name the columns with --columns."
             )
     # A serial dump may open in the middle of a line.
     return Shape(None, first + (filled_width(rows[first]) < width), width)
@@ -99,7 +102,7 @@ def _repeats(row: Row) -> bool:
 def _is_units(row: Row) -> bool:
     cells = [cell for cell in row if cell.strip("-")]
     units = [cell for cell in cells if cell != "t" and (measure(cell) or re.fullmatch(r"[(\[].*[)\]]", cell))]
-    return 2 * len(units) > len(cells) and not any(map(looks_numeric, cells))
+    return (2 * len(units) > len(cells) or not cells) and not any(map(looks_numeric, cells))
 
 
 def _with_groups(row: Row, above: Row) -> list[str]:
@@ -107,7 +110,8 @@ def _with_groups(row: Row, above: Row) -> list[str]:
     names = [cell.lstrip("#% ") or cell for cell in row[: filled_width(row)]]
     if not _repeats(names) or sum(map(bool, above)) < 2:
         return names
-    groups = accumulate([*above, *[""] * len(names)], lambda last, group: group or last)
+    padded = [*above, *[""] * len(names)]
+    groups = accumulate(padded, lambda last, group: group or last)
     return [
         f"{group}_{name}" if names.count(name) > 1 and name else name or group
         for name, group in zip(names, groups, strict=False)

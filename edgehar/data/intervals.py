@@ -29,7 +29,6 @@ class Interval:
     label: int  # a number of the vocabulary
     start: float
     end: float
-    line: int
 
 
 class Intervals:
@@ -75,7 +74,7 @@ class Intervals:
             owner = tuple(
                 (role, _plain(value)) for role, value in (heading | row).items() if role not in ("_", "")
             )
-            self.by_owner[owner].append(Interval(label, start, end, line))
+            self.by_owner[owner].append(Interval(label, start, end))
         self.shapes = {tuple(role for role, _ in owner) for owner in self.by_owner}
 
     def _unit(self, start: str) -> str:
@@ -96,7 +95,7 @@ class Intervals:
             ) from error
 
     def paint(self, labels: NDArray[np.int16], arrays: Arrays, names: Mapping[str, Sequence[str]]) -> None:
-        """Label one recording, whose every field has these names. Where intervals overlap, the later wins."""
+        """Label one recording, whose fields have these names. Of two that overlap, the later start wins."""
         found = []
         for shape in self.shapes:
             known = [role for role in shape if role in names]
@@ -122,7 +121,7 @@ class Intervals:
         position = self._positions(arrays, max(each.end for each in found))
         order = np.argsort(position, kind="stable")
         position = position[order]
-        for each in sorted(found, key=lambda each: each.line):
+        for each in sorted(found, key=lambda each: (each.start, -each.end)):
             first = np.searchsorted(position, each.start)
             end = np.searchsorted(position, each.end, "right" if self.unit in ("rows", "frames") else "left")
             labels[order[first:end]] = each.label

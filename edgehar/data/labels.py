@@ -21,7 +21,8 @@ def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+    visible = re.sub(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\ufeff]", "", text)  # no terminal codes or padding
+    return unicodedata.normalize("NFC", visible).replace("\xa0", " ").strip()
 
 
 def spelling_key(text: str) -> str:

@@ -13,12 +13,8 @@ BLOCK = 64
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 # The factor by which the data is too large, and the mistake that gives it.
-MISTAKES = {
-    9.80665: ("m/s^2", "g"),
-    180 / math.pi: ("deg/s", "rad/s"),
-    1000 / 9.80665: ("mg", "m/s^2"),
-    1000.0: ("mg", "g"),
-}
+WITH_GRAVITY = {9.80665: ("m/s^2", "g"), 1000 / 9.80665: ("mg", "m/s^2"), 1000.0: ("mg", "g")}
+WITHOUT_GRAVITY = {9.80665: ("m/s^2", "g"), 180 / math.pi: ("deg/s", "rad/s")}
 
 
 @dataclass(frozen=True)
@@ -91,10 +87,10 @@ def find_mismatch(
     """Describe the first sensor whose readings are far from the training data's, with the likely cause."""
     for name, magnitude in trained.items():
         if ratio := magnitude.excess(_sizes(blocks, sensors[name])):
-            return _describe(repr(name), ratio)
+            return _describe(repr(name), ratio, magnitude.steady)
         for each in blocks if magnitude.steady else ():
             if len(each.square) > 3 and (ratio := magnitude.excess(_sizes([each], sensors[name]))):
-                return _describe(f"{name!r} in recording {each.name!r}", ratio)
+                return _describe(f"{name!r} in recording {each.name!r}", ratio, steady=True)
     # A gyroscope at rest reads nearly nothing, so a small one is wrong only while another sensor moves.
     motions = {
         name: _motion(blocks, sensors[name]) / magnitude.motion
@@ -104,16 +100,17 @@ def find_mismatch(
     for name, ratio in motions.items():
         most = max(motions.values())
         if most > 0.5 and 0 < ratio < min(most, 1) / 25 and not trained[name].steady:
-            return _describe(repr(name), ratio)
+            return _describe(repr(name), ratio, steady=False)
     return None
 
 
-def _describe(sensor: str, ratio: float) -> str:
+def _describe(sensor: str, ratio: float, steady: bool) -> str:
+    mistakes = WITH_GRAVITY if steady else WITHOUT_GRAVITY
     times = max(ratio, 1 / ratio)
-    closest = min(MISTAKES, key=lambda mistake: abs(math.log(times / mistake)))
-    given, wanted = MISTAKES[closest] if ratio > 1 else MISTAKES[closest][::-1]
+    closest = min(mistakes, key=lambda mistake: abs(math.log(times / mistake)))
+    given, wanted = mistakes[closest] if ratio > 1 else mistakes[closest][::-1]
     cause = f"{given} given to a model of {wanted}"
-    if abs(math.log(times / closest)) > math.log(2.5):
+    if abs(math.log(times / closest)) > math.log(2 if steady else 5):
         cause = "raw counts on one side and physical units on the other"
     size = "larger" if ratio > 1 else "smaller"
     return f"sensor {sensor} is about {times:,.1f} times {size} than in training. The likely cause is {cause}"

@@ -19,7 +19,7 @@ from edgehar.data.names import key
 from edgehar.data.options import Options
 from edgehar.data.store import Arrays, Store, Stored
 from edgehar.data.table import NoSamplesError, Table, mostly_numeric
-from edgehar.data.timing import NANOSECONDS, guess_unit, to_nanoseconds, usual_step
+from edgehar.data.timing import NANOSECONDS, date_unit, guess_unit, to_nanoseconds, usual_step
 from edgehar.errors import InputError
 
 SUMMARY_ROW = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
@@ -166,12 +166,18 @@ class _Reader:
         return to_nanoseconds(values, self.tick_ns, self.table.path)
 
     def _tick_ns(self, values: NDArray[Any], name: str) -> float:
-        if unit := self.options.time_unit or self.roles.time_unit:
-            return NANOSECONDS[unit]
+        if self.options.time_unit:
+            return NANOSECONDS[self.options.time_unit]
+        if stated := self.roles.time_unit:
+            if (dated := date_unit(values)) and dated != stated:
+                raise InputError(
+                    f"{self.table.path}: {name!r} says {stated}, but holds dates in {dated}. Give --time-unit."
+                )
+            return NANOSECONDS[stated]
         rate = self.options.rate
         step, _ = usual_step(values)
         unit = guess_unit(values, rate)
-        if not unit and step in (1, 1000) and self.roles.time == 0 and is_edge_impulse(self.contents):
+        if not unit and step in (1, 1000) and is_edge_impulse(self.contents):
             unit = None if rate else "ms"
         if unit:
             self.table.notes.append(f"Times in {name!r} are read as {unit}. --time-unit says otherwise.")
@@ -205,9 +211,11 @@ class _Reader:
 
 
 def is_edge_impulse(contents: Contents) -> bool:
-    """Edge Impulse names a file LABEL.ID.json or LABEL.ID.csv, and opens a CSV with `timestamp`."""
-    named = contents.path.rpartition("/")[2].count(".") > 1
-    return named and (contents.rate_hz is not None or key(contents.roles.names[0]) == "timestamp")
+    """Edge Impulse names a file LABEL.ID.json or LABEL.ID.csv, and a CSV's times `timestamp`."""
+    roles = contents.roles
+    named = re.match(r"[^.]*[^\W\d][^.]*\..+\.", contents.path.rpartition("/")[2])
+    stamped = roles.time is not None and key(roles.names[roles.time]) == "timestamp"
+    return bool(named and not roles.texts and (stamped or contents.rate_hz))
 
 
 def _codes(column: pd.Series) -> tuple[NDArray[Any], list[str]]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from edgehar.data.labels import as_text
@@ -102,13 +103,17 @@ def name_places(places: Sequence[Place]) -> None:
         if len(steps) > 1 and key(steps[-1]) == "rawdata":  # phyphox's only file
             steps.pop()
         paths.append([as_text(step) for step in steps if step.strip("/")] or ["1"])
-    shared = len(os.path.commonprefix([path[:-1] for path in paths]))
+    levels = zip(*(path[:-1] for path in paths), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     for place, path in zip(places, paths, strict=True):
         place.steps = path[shared:]
 
 
-def infer_fields(places: Sequence[Place], subjects: bool, labels: bool) -> list[str]:
-    """Fill in people and labels where a collection's paths plainly give them. Returns notes on that."""
+def infer_fields(places: Sequence[Place], subjects: bool, labels: bool, dotted: bool) -> list[str]:
+    """Fill in people and labels where a collection's paths plainly give them. Returns notes on that.
+
+    `dotted` says that the files are named LABEL.ID, as Edge Impulse names them.
+    """
     notes = []
     hint = "--pattern says what paths mean."
     folders = [[step for step in place.steps[:-1] if key(step) not in NEUTRAL_FOLDERS] for place in places]
@@ -121,6 +126,11 @@ def infer_fields(places: Sequence[Place], subjects: bool, labels: bool) -> list[
             notes.append(f"People are taken from the paths, such as {places[0].fields['subject']!r}. {hint}")
     if not labels:
         return notes
+    named = [place.steps[-1].partition(".")[0] for place in places]
+    if dotted and (len(set(named)) > 1 or not any(folders)):
+        for place, label in zip(places, named, strict=True):
+            place.fields["label"] = label
+        return [*notes, f"Labels are taken from the files' names, up to the first dot. {hint}"]
     if any(len(own) > 1 for own in folders):
         return [*notes, f"The folders are nested, so none is taken as the label. {hint}"]
     if any(folders):

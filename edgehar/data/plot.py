@@ -26,7 +26,8 @@ def _is_ours(path: Path) -> bool:
 def _varied(dataset: Dataset) -> list[Recording]:
     """Recordings that each add a class come first."""
     seen: set[int] = set()
-    new, rest = [], []
+    new: list[Recording] = []
+    rest: list[Recording] = []
     for recording in dataset.recordings:
         own = set(np.unique(recording.labels).tolist())
         (new if own - seen else rest).append(recording)

@@ -13,6 +13,8 @@ from edgehar.data.timing import NANOSECONDS, make_track, to_nanoseconds
 from edgehar.errors import InputError
 from edgehar.limits import MAX_UPSAMPLING
 
+MILLISECOND = NANOSECONDS["ms"]
+
 # Takes samples in the data's units and the model's channels that they are; gives counts.
 Quantizer = Callable[[NDArray[Any], Sequence[int]], NDArray[np.int16]]
 
@@ -101,7 +103,7 @@ def cut(
                 origin = int(lead.stamps[rows[0]])
                 yield _stream(recording, lead, rows, runs(lead, [rows], origin)[0], origin, period)
         return
-    origin = min(int(track.stamps[0]) for track in tracks)
+    origin = 0  # so that a device needs no agreement between its sensors
     joined: list[_Run] | None = None
     for track, own_parts in zip(tracks, parts, strict=True):
         if set(track.columns) & set(columns):
@@ -122,9 +124,11 @@ def _same_rate(data_hz: float | None, model_hz: float | None) -> bool:
 def _is_steady(stamps: NDArray[np.int64], period: int) -> bool:
     """A sensor that already runs at the model's rate is taken as it is, as firmware would take it."""
     steps = np.diff(stamps)
-    return not len(steps) or bool(
-        _same_rate(float(steps.mean()), period) and np.abs(steps - period).max() <= period / 4
-    )
+    if not len(steps):
+        return True
+    rounded = not (steps % MILLISECOND).any()
+    tolerance = max(period // 4, MILLISECOND - 1 if rounded else 0)
+    return _same_rate(float(steps.mean()), period) and bool(np.abs(steps - period).max() <= tolerance)
 
 
 def _overlaps(left: list[_Run], right: list[_Run]) -> Iterator[_Run]:

@@ -14,7 +14,8 @@ HEAD_ROWS = 300
 
 # Generous on purpose: a column of "0.5 g" is a channel with a fault, not text to leave out.
 _NUMBER = re.compile(
-    r"[-+−(]?\.?\d[\d.,' ]*(e[-+−]?\d+)?[-)]?(\s?(m?g|m?s|m/s\S*|(rad|deg|°)(/s)?|dps|%))?|[-+]?(nan|inf|infinity)",
+    r"[-+−(]?\.?\d[\d.,' ]*(e[-+−]?\d+)?[-)]?"
+    r"(\s?(m?g|m?s|m/s\S*|(rad|deg|°)(/s)?|dps|%))?|[-+]?(nan|inf|infinity)",
     re.IGNORECASE,
 )
 
@@ -42,6 +43,7 @@ class Table:
     # columns are numbered from 0 and whose index is the line or row that a message should name.
     chunks: Callable[[Collection[int], bool], Iterable[pd.DataFrame]]
     decimal: str = "."
+    grouped: bool = False  # the other mark is known to part thousands
     row_word: str = "line"
     rate_hz: float | None = None  # where the file states it
     keeps_doubles: bool = False  # the samples may be written back

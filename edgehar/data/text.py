@@ -26,5 +26,5 @@ def open_text(file: IO[bytes], encoding: str | None = None) -> io.TextIOWrapper:
         raise InputError(f"--encoding {encoding} is not known. Give one such as utf-8 or cp1251.") from error
 
 
-def decode(content: bytes) -> str:
-    return open_text(io.BytesIO(content)).read()
+def decode(content: bytes, encoding: str | None = None) -> str:
+    return open_text(io.BytesIO(content), encoding).read()

@@ -51,6 +51,15 @@ def usual_step(stamps: NDArray[Any], longest_burst: float = math.inf) -> tuple[f
     return max(float(steps[np.abs(steps) <= (MAX_DROPOUT + 1.5) * median].mean()), median / 2), False
 
 
+def date_unit(values: NDArray[Any]) -> str | None:
+    """The unit in which these stamps are dates of this century, at a sensor's rate."""
+    start, step = float(values[0]), usual_step(values[:10_000])[0]
+    if 3e4 < start < 6e4 and 0 < step < 1.2e-5:  # a spreadsheet's serial date
+        return "days"
+    sizes = NANOSECONDS.items()
+    return next((unit for unit, ns in sizes if 1e18 < start * ns < 2.5e18 and 5e4 < step * ns < 2e9), None)
+
+
 def guess_unit(values: NDArray[Any], rate: float | None) -> str | None:
     """The one unit in which these stamps are dates or give a usual rate; None if several could be meant."""
     step, _ = usual_step(values)
@@ -60,12 +69,8 @@ def guess_unit(values: NDArray[Any], rate: float | None) -> str | None:
     rates = {unit: 1e9 / (step * NANOSECONDS[unit]) for unit in units}
     if rate and (agreeing := [unit for unit in units if abs(rates[unit] / rate - 1) <= RATE_TOLERANCE]):
         return agreeing[0]
-    start = float(values[0])
-    if 3e4 < start < 6e4 and step < 1.2e-5:  # a spreadsheet's serial date
-        return "days"
-    for unit in units:
-        if 1e18 < start * NANOSECONDS[unit] < 2.5e18 and 0.5 < rates[unit] < 2e4:
-            return unit
+    if dated := date_unit(values):
+        return dated
     if step < 0.5:
         return "s" if not rate or rates["s"] < 900 else None
     return next((unit for unit in units if 1.5 < rates[unit] < 900), None)

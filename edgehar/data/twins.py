@@ -8,7 +8,7 @@ import numpy as np
 from edgehar.data.recording import Recording, Stream
 
 
-def twin_groups(streams: Sequence[Stream] | Sequence[Recording]) -> list[int]:
+def twin_groups(streams: Sequence[Stream | Recording]) -> list[int]:
     """A group number for each: the stretches of one recording share it, and so do identical recordings."""
     keys = [(each.subject, each.recording if isinstance(each, Stream) else each.name) for each in streams]
     digests = {key: hashlib.sha256() for key in keys}

@@ -81,7 +81,7 @@ def declare(channels: Sequence[str], found: Sequence[str], given: Sequence[str])
     if any("=" in item for item in given):
         named = {key(name): members for name, members in sensors.items()}
         pairs = [item.rpartition("=")[::2] for item in given]
-        groups = [
+        groups: Sequence[Sequence[int]] = [
             named.get(key(name)) or choose(channels, [name or "*"], "--units: the data") for name, _ in pairs
         ]
         given = [unit for _, unit in pairs]
