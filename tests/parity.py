@@ -1,0 +1,52 @@
+"""Hold an export to Python in every target, and to the compilers' strictest warnings."""
+
+import subprocess
+
+import numpy as np
+from support import need_tool
+from synthetic import wandering
+
+import edgehar
+from edgehar.device import building
+from edgehar.device.comparison import first_difference
+
+WARNINGS = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
+
+
+def run(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[:3000]
+    return done.stdout
+
+
+def assert_clean_c(bundle):
+    need_tool("gcc", "g++", "avr-gcc")
+    source = bundle.c_folder / f"{bundle.manifest.name}.c"
+    run("gcc", "-std=c99", *WARNINGS, "-fsyntax-only", source)
+    run("g++", "-x", "c++", "-std=c++11", *WARNINGS, "-fsyntax-only", source)
+    if bundle.manifest.engine == "int" and bundle.pipeline.window < 2000:
+        run("avr-gcc", "-mmcu=atmega2560", "-std=c99", *WARNINGS, "-fsyntax-only", source)
+
+
+def opened(bundle, target):
+    if target == "c":
+        return building.host_c(bundle, [*building.SANITIZERS, "-O0"])
+    return building.java(bundle, ["--release", "8"]) if target == "java" else building.open_runner(bundle, target)
+
+
+def assert_parity(pipeline, folder, targets=("c", "java", "onnx"), engine="int", samples=None):
+    need_tool(*(tool for target, tool in {"c": "gcc", "java": "javac", "avr": "simavr"}.items() if target in targets))
+    bundle = edgehar.export(pipeline, folder, engine=engine)
+    assert_clean_c(bundle)
+    if samples is None:
+        extra = wandering(pipeline.window + 40 * pipeline.hop, len(pipeline.input.channels), seed=7)
+        samples = np.concatenate([bundle.vectors.samples.astype(np.int16), extra])
+    expected = bundle.reference(samples)
+    for target in targets:
+        with opened(bundle, target) as runner:
+            actual = runner.run(samples)
+            assert actual.features is not None
+            difference = first_difference(bundle, expected, actual, runner.single_precision)
+            assert difference is None, (target, difference)
+            assert target == "onnx" or runner.self_test()
+    return bundle
