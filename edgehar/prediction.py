@@ -46,7 +46,7 @@ def write_predictions(
     every_sample: bool = False,
     **options: Any,
 ) -> int:
-    """Save what `predict` gives as CSV, or a label for every sample as .mat. Returns the number of decisions."""
+    """Save what `predict` gives as CSV, or every sample's label as .mat. Returns the number of rows."""
     path = Path(path)
     check_output(path)
     pipeline = load_model(model)
@@ -74,7 +74,7 @@ def check_output(path: Path) -> None:
 
 
 def as_cell(text: str, exact: bool = False) -> str:
-    """Text that no spreadsheet takes for a formula. An `exact` one is changed only if it could do something."""
+    """Text that no spreadsheet takes for a formula. An `exact` one changes only if it could run."""
     active = r"=|[-+@].*[(|!]" if exact else r"[=@]|[-+](?![\d.]*$)"
     return "'" + text if re.match(active, text, re.DOTALL) else text
 

@@ -61,7 +61,8 @@ def _show(found: "Summary") -> None:
         else "People      not named"
     )
     say(
-        f"Gaps        {found.gaps:,} split a recording; {found.interpolated_samples:,} missing samples interpolated; "
+        f"Gaps        {found.gaps:,} split a recording; "
+        f"{found.interpolated_samples:,} missing samples interpolated; "
         f"{found.dropped_samples:,} repeated or backward stamps dropped"
     )
     say(f"Twins       {listing((' = '.join(names) for names in found.twins), 20) or 'none'}")

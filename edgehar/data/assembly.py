@@ -166,7 +166,8 @@ class _Joiner:
             has = [name for header in self._headers(plan) for name, _ in header]
             raise InputError(
                 f"{plan.sources[0].contents.path} has the channels {listing(has)}, but {self.first_path} has "
-                f"{listing(self.channels)}. Choose common ones with --channels, or fewer files with a wildcard."
+                f"{listing(self.channels)}. Choose common ones with --channels, "
+                "or fewer files with a wildcard."
             )
         return fetched
 

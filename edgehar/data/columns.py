@@ -274,7 +274,8 @@ class _Assignment:
             if i not in roles.attributes.values() and (roles.names[i] or i in texts)
         ]:
             self.table.notes.append(
-                f"Left out the columns {listing(roles.names[i] or i + 1 for i in unused)}, which hold no numbers. "
+                f"Left out the columns {listing(roles.names[i] or i + 1 for i in unused)}, "
+                "which hold no numbers. "
                 "--label-column, --subject-column and --recording-column give one a meaning."
             )
 
@@ -294,7 +295,7 @@ class _Assignment:
         roles.channels = channels
 
     def _refuse_ids(self, channels: list[int]) -> None:
-        """Without a header, whole numbers that barely change, beside fractions, may be a person or a class."""
+        """Without a header, whole numbers that barely change may be a person or a class."""
         for index in {channels[0], channels[-1]}:
             cells = self.table.head[index]
             changes = sum(a != b for a, b in pairwise(cells))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
@@ -10,8 +11,9 @@ from itertools import chain, islice, zip_longest
 import clevercsv
 import pandas as pd
 
-from edgehar.data.header import Shape, filled_width, find_shape
+from edgehar.data.header import filled_width, find_shape
 from edgehar.data.options import Options
+from edgehar.data.parsing import Parser
 from edgehar.data.table import CHUNK_CELLS, HEAD_ROWS, Table
 from edgehar.errors import InputError
 from edgehar.limits import MAX_LINE_CHARACTERS
@@ -117,18 +119,20 @@ def read_delimited(file: io.TextIOBase, path: str, options: Options, separator: 
                 return whole + newline
             return block
 
-        source = _Blocks("".join(lines[shape.start :]), file, clean)
-        cells = max(map(len, body), default=0)
-        return _parse(
-            source, Shape(names, shape.start, width), cells, dialect.separator, decimal, text_columns, path
-        )
+        cells = Counter(map(len, body)).most_common(1)[0][0] if body else 0
+        parser = Parser(path, dialect.separator, decimal, width, cells, text_columns)
+        line = shape.start + 1
+        for block in filter(None, map(clean, _blocks("".join(lines[shape.start :]), file))):
+            frame = parser.parse(block, line)
+            line += len(frame)
+            yield frame
 
     # 1,234 is a thousand only where the file also shows 1,234.5, or the user names the decimal mark.
     proof = re.compile(r"-?\d+(,\d{3})+\.\d+" if decimal == "." else r"-?\d+(\.\d{3})+,\d+")
     grouped = bool(options.decimal) or (
         "," in "".join(map("".join, head)) and any(map(proof.fullmatch, chain(*head)))
     )
-    return Table(path, names, head, chunks, decimal, grouped, notes=notes)
+    return Table(path, names, head, chunks, decimal, grouped, has_blank_rows=True, notes=notes)
 
 
 def _comment_pattern(separator: str, marks: int) -> re.Pattern[str]:
@@ -154,52 +158,13 @@ def _decimal_mark(head: Sequence[Sequence[str]], separator: str) -> str:
     return "," if commas > points or unproven else "."
 
 
-class _Blocks(io.TextIOBase):
-    """Text in blocks of whole lines, each cleaned on its way to the parser."""
-
-    def __init__(self, start: str, rest: io.TextIOBase, clean: Rewrite) -> None:
-        self.start, self.rest, self.clean = start, rest, clean
-
-    def read(self, size: int | None = -1) -> str:
-        block, self.start = self.start + self.rest.read(1 << 18) + self.rest.readline(), ""
-        return self.clean(block)
-
-
-def _parse(
-    source: _Blocks,
-    shape: Shape,
-    cells: int,
-    separator: str,
-    decimal: str,
-    text_columns: Collection[int],
-    path: str,
-) -> Iterator[pd.DataFrame]:
-    too_long = f"has more than the {shape.width} cells of the other rows. Mend or remove that line."
-    spare = list(range(shape.width, max(shape.width, cells) + 2))  # for trailing separators
-    try:
-        for frame in pd.read_csv(
-            source,
-            sep=r"\s+" if separator == " " else separator,
-            decimal=decimal,
-            header=None,
-            names=range(spare[-1] + 1),
-            dtype=dict.fromkeys(text_columns, object),
-            keep_default_na=False,
-            na_values=[""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-            chunksize=max(CHUNK_CELLS // shape.width, 1),
-        ):
-            if not isinstance(frame.index, pd.RangeIndex):
-                raise InputError(f"{path}, line {shape.start + 1} {too_long}")
-            frame.index += shape.start + 1
-            if (beyond := frame[spare].notna().any(axis=1)).any():
-                raise InputError(f"{path}, line {beyond.idxmax()} {too_long}")
-            yield frame.drop(columns=spare)
-    except pd.errors.ParserError as error:
-        if line := re.search(r"fields in line (\d+)", str(error)):
-            raise InputError(f"{path}, line {int(line[1]) + shape.start} {too_long}") from error
-        row = re.search(r"string starting at row (\d+)", str(error))
-        problem = f", line {int(row[1]) + shape.start + 1}: a quote is never closed" if row else f": {error}"
-        raise InputError(f"{path}{problem}. Mend or remove that line.") from error
+def _blocks(start: str, rest: io.TextIOBase) -> Iterator[str]:
+    """Text in blocks of whole lines, which do not end inside a quoted cell."""
+    while block := start + rest.read(4 * CHUNK_CELLS) + rest.readline():
+        start = ""
+        if '"' in block and block.count('"') % 2:
+            for line in islice(rest, HEAD_ROWS):
+                block += line
+                if line.count('"') % 2:
+                    break
+        yield block

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import IO
 
 import pandas as pd
+import pyarrow
 from pydantic import BaseModel, Field, ValidationError
 
 from edgehar.data import matlab
@@ -69,12 +70,11 @@ def frame_table(first: pd.DataFrame, path: str, later: Callable[[], Iterable[pd.
 
 
 def _parquet(file: IO[bytes], path: str, unpacker: Unpacker) -> Table:
-    import pyarrow
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
     def frames() -> Iterator[pd.DataFrame]:
         try:
-            parquet = pyarrow.parquet.ParquetFile(file)
+            parquet = ParquetFile(file)
             unpacker.count(4 * parquet.metadata.num_rows * parquet.metadata.num_columns, path)
             for batch in parquet.iter_batches(CHUNK_CELLS // max(parquet.metadata.num_columns, 1) + 1):
                 yield batch.to_pandas()

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from edgehar.data.columns import is_usual_name
 from edgehar.data.table import NoSamplesError, looks_numeric, mostly_numeric
@@ -110,9 +110,10 @@ def _with_groups(row: Row, above: Row) -> list[str]:
     names = [cell.lstrip("#% ") or cell for cell in row[: filled_width(row)]]
     if not _repeats(names) or sum(map(bool, above)) < 2:
         return names
-    padded = [*above, *[""] * len(names)]
-    groups = accumulate(padded, lambda last, group: group or last)
+    groups = [""]
+    for group in [*above, *[""] * len(names)]:
+        groups.append(group or groups[-1])
     return [
         f"{group}_{name}" if names.count(name) > 1 and name else name or group
-        for name, group in zip(names, groups, strict=False)
+        for name, group in zip(names, groups[1:], strict=False)
     ]

@@ -118,7 +118,8 @@ class InputSpec(BaseModel):
         for name, wanted, column in zip(self.channels, self.units, columns, strict=True):
             if (factor := unit_table.factor(dataset.units[column], wanted)) is None:
                 raise InputError(
-                    f"{dataset.source} has {name!r} in {dataset.units[column]}, which does not convert to the "
+                    f"{dataset.source} has {name!r} in {dataset.units[column]}, "
+                    "which does not convert to the "
                     f"model's {wanted}. Say what the data is with --units."
                 )
             factors.append(factor)

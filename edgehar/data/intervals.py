@@ -82,7 +82,8 @@ class Intervals:
         if found and found[2] in ("s", "sec", "seconds", "frame"):
             return "frames" if found[2] == "frame" else "seconds"
         raise InputError(
-            f"{self.path} does not say what its bounds count. Give --interval-unit: samples (from 0, end left out), "
+            f"{self.path} does not say what its bounds count. Give --interval-unit: samples (from 0, "
+            "end left out), "
             "rows (from 1, end included), frames or seconds."
         )
 
@@ -145,7 +146,8 @@ class Intervals:
         """Call when every recording has been painted."""
         if not self.used or (() in self.used and recordings > 1):
             raise InputError(
-                f"{self.path} does not name the data's recordings. Give it a recording column that holds their "
+                f"{self.path} does not name the data's recordings. "
+                "Give it a recording column that holds their "
                 "file names, or columns named as the fields of --pattern."
             )
         unused = ["/".join(name for _, name in owner) for owner in self.by_owner if owner not in self.used]

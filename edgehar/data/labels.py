@@ -77,6 +77,7 @@ def encode(texts: Sequence[str], classes: Sequence[str]) -> list[int]:
 def check_classes(classes: Sequence[str], where: str) -> None:
     if len(classes) > MAX_CLASSES:
         raise InputError(
-            f"{where} has {len(classes):,} different labels ({listing(classes, 5)}); the limit is {MAX_CLASSES}. "
+            f"{where} has {len(classes):,} different labels ({listing(classes, 5)}); "
+            f"the limit is {MAX_CLASSES}. "
             "Check --label-column, or merge labels with --label-map."
         )

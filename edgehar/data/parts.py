@@ -92,7 +92,7 @@ class _Reader:
     def _samples_only(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Without blank rows, repeats of the header and a row of totals."""
         last = frame[self.roles.channels[-1]]
-        if last.dtype.kind not in "iuf" or last.hasnans:
+        if self.table.has_blank_rows and (last.dtype.kind not in "iuf" or last.hasnans):
             suspect = last.isna()
             if last.dtype.kind not in "iuf":
                 suspect |= ~last.astype(str).str.match(r"\s*[-+]?[\d.]", na=False)
@@ -117,7 +117,8 @@ class _Reader:
             if frame[column].dtype.kind in "iuf" and frame[column].notna().any():
                 name = roles.names[column] or f"column {column + 1}"
                 raise InputError(
-                    f"{table.path}, {table.row_word} {frame[column].first_valid_index()}: {name!r} has a number, but "
+                    f"{table.path}, {table.row_word} {frame[column].first_valid_index()}: "
+                    f"{name!r} has a number, but "
                     "none in the rows above. Fill them, or leave the column out with --columns."
                 )
         precision = np.float64 if table.keeps_doubles else np.float32
@@ -171,7 +172,8 @@ class _Reader:
         if stated := self.roles.time_unit:
             if (dated := date_unit(values)) and dated != stated:
                 raise InputError(
-                    f"{self.table.path}: {name!r} says {stated}, but holds dates in {dated}. Give --time-unit."
+                    f"{self.table.path}: {name!r} says {stated}, but holds dates in {dated}. "
+                    "Give --time-unit."
                 )
             return NANOSECONDS[stated]
         rate = self.options.rate
@@ -188,7 +190,8 @@ class _Reader:
             self.table.notes.append(f"Times in {name!r} are read as ticks of a counter at --rate.")
             return 1e9 / (rate * step)
         raise InputError(
-            f"{self.table.path}: the times in {name!r} step by {step:g}, which could be in more than one unit. "
+            f"{self.table.path}: the times in {name!r} step by {step:g}, "
+            "which could be in more than one unit. "
             "Give --time-unit (s, ms, us or ns) or --rate."
         )
 
@@ -219,5 +222,8 @@ def is_edge_impulse(contents: Contents) -> bool:
 
 
 def _codes(column: pd.Series) -> tuple[NDArray[Any], list[str]]:
-    codes, distinct = pd.factorize(column)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, distinct = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, distinct = pd.factorize(column)
     return codes, [as_text(value) for value in distinct]

@@ -44,6 +44,7 @@ class Table:
     chunks: Callable[[Collection[int], bool], Iterable[pd.DataFrame]]
     decimal: str = "."
     grouped: bool = False  # the other mark is known to part thousands
+    has_blank_rows: bool = False  # else a row of nothing is a lost sample
     row_word: str = "line"
     rate_hz: float | None = None  # where the file states it
     keeps_doubles: bool = False  # the samples may be written back

@@ -248,7 +248,7 @@ def test_the_layout_of_sisfall_on_its_first_person(tmp_path):
     with tarfile.open(need_data("sisfall.tar.bz2")) as archive:
         files = {}
         for entry in archive:
-            if entry.isfile():
+            if "_R01" in entry.name:
                 files[entry.name] = archive.extractfile(entry).read()
             if "/F" in entry.name:
                 break

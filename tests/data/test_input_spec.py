@@ -36,7 +36,7 @@ def test_people_are_selected_by_any_spelling():
     dataset = from_arrays([MOVING, STILL], ["a", ["b"] * 1000], subjects=["01", "02"])
     assert dataset.select([2]).subjects == ("02",)
     assert dataset.without(["02"]).subjects == ("01",)
-    with pytest.raises(InputError, match="no person '3'. Choose from 01, 02"):
+    with pytest.raises(InputError, match=r"no person '3'\. Choose from 01, 02"):
         dataset.select([3])
 
 

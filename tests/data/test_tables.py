@@ -95,9 +95,10 @@ def test_other_formats_read_alike(tmp_path):
 
 def test_recordings_continue_across_chunks(tmp_path, monkeypatch):
     monkeypatch.setattr("edgehar.data.delimited.CHUNK_CELLS", 42)
+    monkeypatch.setattr("edgehar.data.delimited.HEAD_ROWS", 5)
     assert_is_the_frame(read(tmp_path, PLAIN))
     assert_is_the_frame(read(tmp_path, lines(HEADER, *np.array(LINES).reshape(2, 20).T.ravel())))
-    for row in range(6, 9):
+    for row in range(6, 18):
         for extra in (",5", ",5,6,7,8"):
             with pytest.raises(InputError, match=f"line {row + 2} has more"):
                 read(tmp_path, lines(HEADER, *LINES[:row], LINES[row] + extra, *LINES[row + 1 :]))
@@ -164,6 +165,13 @@ def test_a_comma_that_may_part_thousands_is_not_guessed(tmp_path):
     assert all_samples(read(tmp_path, lines("x;y", *["1.234,5;2.000"] * 5)))[0].tolist() == [1234.5, 2000]
 
 
+def test_a_sample_of_nothing_but_nan_is_no_blank_row(tmp_path):
+    with pytest.raises(InputError, match="line 4"):
+        read(tmp_path, lines("x,y,z", *NUMBERS[:2], "nan,nan,nan", *NUMBERS))
+    with pytest.raises(InputError, match="row 1"):
+        load_data(pd.DataFrame({"x": [0.5, np.nan, 0.25]}))
+
+
 def test_a_code_page_can_be_named(tmp_path):
     content = PLAIN.replace("José", "Иван").encode("cp1251")
     assert read(tmp_path, content, encoding="cp1251").subjects == ("007", "Иван")
@@ -190,6 +198,7 @@ def test_a_broken_row_is_named(tmp_path, row, cells):
         ("a.csv", PLAIN + '007,r1,"walk,1,2,3\n', {}, "quote is never closed"),
         ("a.csv", lines(*[",".join(["1.5"] * 257)] * 3), {}, "257 channels; the limit is 256"),
         ("a.csv", lines("label,x", *(f"c{i},0.5" for i in range(128))), {}, "the limit is 127"),
+        ("a.csv", lines(HEADER, *LINES[:3], *['007,r1,"walk,1,2,3'] * 2, *LINES), {}, "line 5: a quote"),
         ("a.csv", "1," * 60_000, {}, "100,000 characters"),
         ("a.csv", PLAIN, {"label_column": "what"}, "has no 'what'. Choose from subject"),
         ("a.csv", PLAIN, {"rate": "fast"}, "--rate is 'fast'"),
