@@ -2,13 +2,28 @@
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
 from edgehar.errors import EdgeharError
 
 # Each is a function of that name in the module of that name.
-COMMANDS = ("train", "evaluate", "export", "inspect", "predict", "verify", "profile")
+COMMANDS = (
+    "demo",
+    "inspect",
+    "train",
+    "evaluate",
+    "predict",
+    "compare",
+    "report",
+    "export",
+    "verify",
+    "profile",
+    "compile",
+    "record",
+    "monitor",
+)
 
 
 def build_app() -> typer.Typer:
@@ -20,7 +35,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
-    for name in COMMANDS:
+    for name in filter(lambda name: find_spec(f"edgehar.cli.{name}"), COMMANDS):
         app.command(name)(getattr(import_module(f"edgehar.cli.{name}"), name))
     return app
 

@@ -1,4 +1,5 @@
 """The feature catalogue. Each feature is one function of integer expressions, which every target can run."""
 
-from edgehar.features import basic as basic
-from edgehar.features import motion as motion
+from edgehar.discovery import import_modules
+
+import_modules(__name__, __path__)

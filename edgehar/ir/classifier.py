@@ -11,11 +11,11 @@ from pydantic import Field
 from edgehar.ir.expr import Routine, maximum, node, require
 from edgehar.ir.fixed import LOG_ONE, as_ratio, decay
 from edgehar.ir.interpreter import Array, call
-from edgehar.ir.stages import Affine, Curves, Kernel
+from edgehar.ir.stages import Affine, Curves, Distances, Kernel
 from edgehar.ir.tables import FloatRows, Floats, Range, Record, hull
 from edgehar.ir.trees import Trees
 
-AnyStage = Annotated[Curves | Affine | Kernel | Trees, Field(discriminator="kind")]
+AnyStage = Annotated[Curves | Affine | Kernel | Distances | Trees, Field(discriminator="kind")]
 CONFIDENCE_ONE = 1 << 15
 SCORE_LIMIT = 1 << 30  # so that the gap between two scores fits 32 bits
 ROWS_AT_ONCE = 1 << 14

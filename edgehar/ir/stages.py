@@ -120,6 +120,43 @@ class Kernel(Stage):
         return call(self.nearness(), distances)
 
 
+class Distances(Stage):
+    """bias - (the weighted squared distance from a centre >> shift)."""
+
+    kind: Literal["distances"] = "distances"
+    centres: IntRows  # outputs x inputs
+    weights: IntRows
+    bias: Ints
+    shift: int = Field(0, ge=0, le=62)
+
+    def squares(self, inputs: list[Range]) -> Array:
+        """The largest square of each gap."""
+        low, high = np.array(inputs, object).T
+        squares: Array = (
+            np.maximum(high - self.centres.astype(object), self.centres.astype(object) - low) ** 2
+        )
+        return squares
+
+    def reach(self, inputs: list[Range]) -> list[int]:
+        return [int(total) for total in (self.squares(inputs) * np.maximum(self.weights, 1)).sum(axis=1)]
+
+    def ranges(self, inputs: list[Range]) -> list[Range]:
+        shape = (len(self.bias), len(inputs))
+        require(self.centres.shape == self.weights.shape == shape, "Centres do not match their inputs.")
+        reach = self.reach(inputs)
+        require(self.weights.min() >= 0 and max(reach) <= INT64_MAX, "A distance could exceed 64 bits.")
+        return [
+            (bias - (far >> self.shift), bias) for bias, far in zip(self.bias.tolist(), reach, strict=True)
+        ]
+
+    def apply(self, rows: Array) -> Array:
+        sums = [
+            np.square(rows - centre) @ own for centre, own in zip(self.centres, self.weights, strict=True)
+        ]
+        scores: Array = self.bias - (np.column_stack(sums) >> self.shift)
+        return scores
+
+
 def exact_product(rows: Array, columns: Array) -> Array:
     """An integer matrix product, by the far faster float one wherever that is exact."""
     reach = max(-int(rows.min(initial=0)), int(rows.max(initial=0))) * int(np.abs(columns).sum(axis=0).max())

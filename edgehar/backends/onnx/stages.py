@@ -7,7 +7,7 @@ import numpy as np
 
 from edgehar.backends.onnx.graph import Graph
 from edgehar.ir.classifier import CONFIDENCE_ONE, Confidence
-from edgehar.ir.stages import Affine, Curves, Kernel, Stage
+from edgehar.ir.stages import Affine, Curves, Distances, Kernel, Stage
 from edgehar.ir.trees import Trees
 
 
@@ -44,6 +44,14 @@ def _(stage: Kernel, graph: Graph, rows: str) -> str:
     crossed = graph("Mul", graph("MatMul", rows, graph.table(stage.centres.T)), -2)
     distances = graph("Add", graph("Add", own, crossed), graph.table(np.square(stage.centres).sum(axis=1)))
     return graph.call(stage.nearness(), distances)
+
+
+@stage_nodes.register
+def _(stage: Distances, graph: Graph, rows: str) -> str:
+    gaps = graph("Sub", graph("Unsqueeze", rows, [1]), graph.table(stage.centres))
+    terms = graph("Mul", graph("Mul", gaps, gaps), graph.table(stage.weights))
+    sums = graph("Squeeze", graph.row_sums(terms, stage.centres.shape[1]), [2])
+    return graph("Sub", graph.table(stage.bias), graph("Div", sums, 1 << stage.shift))
 
 
 @stage_nodes.register

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,18 @@ from edgehar.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from edgehar.backends.m2cgen.engine import FloatEngine
+
+
+@dataclass(frozen=True)
+class Extras:
+    """Code that an export adds to the program's files, such as the glue for a real sensor."""
+
+    header: str = ""
+    source: str = ""
+    java: str = ""
+
+
+NO_EXTRAS = Extras()
 
 
 def define_score(unit: Unit, pipeline: Pipeline, feature_type: str, engine: FloatEngine | None) -> str:
@@ -79,9 +92,11 @@ def assemble(unit: Unit, pipeline: Pipeline, engine: FloatEngine | None) -> dict
     }
 
 
-def c_files(pipeline: Pipeline, name: str, engine: FloatEngine | None = None) -> dict[str, str]:
+def c_files(
+    pipeline: Pipeline, name: str, engine: FloatEngine | None = None, extras: Extras = NO_EXTRAS
+) -> dict[str, str]:
     unit = Unit(C(), name)
-    values = assemble(unit, pipeline, engine)
+    values = assemble(unit, pipeline, engine) | {"extras": extras}
     constant = Namer()
     values["label_constants"] = [constant(f"label {label}").upper() for label in pipeline.labels]
     values["program_id"] = f"{zlib.crc32(unit.render('header.h.j2', program_id='', **values).encode()):08X}"
@@ -92,9 +107,18 @@ def c_files(pipeline: Pipeline, name: str, engine: FloatEngine | None = None) ->
 
 
 def java_source(
-    pipeline: Pipeline, name: str, class_name: str, package: str = "", engine: FloatEngine | None = None
+    pipeline: Pipeline,
+    name: str,
+    class_name: str,
+    package: str = "",
+    engine: FloatEngine | None = None,
+    extras: Extras = NO_EXTRAS,
 ) -> str:
     unit = Unit(Java(), name)
     return unit.render(
-        "Class.java.j2", class_name=class_name, package=package, **assemble(unit, pipeline, engine)
+        "Class.java.j2",
+        class_name=class_name,
+        package=package,
+        extras=extras,
+        **assemble(unit, pipeline, engine),
     )

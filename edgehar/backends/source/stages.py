@@ -9,7 +9,7 @@ from edgehar.backends.source.dialects import size_of
 from edgehar.backends.source.printer import define_routine
 from edgehar.backends.source.unit import Table, Unit
 from edgehar.ir.interpreter import Array
-from edgehar.ir.stages import Affine, Curves, Kernel, Stage
+from edgehar.ir.stages import Affine, Curves, Distances, Kernel, Stage
 from edgehar.ir.tables import INT32_MAX, Range, hull
 from edgehar.ir.trees import Trees
 
@@ -51,6 +51,17 @@ def _(stage: Kernel, unit: Unit, inputs: list[Range]) -> dict[str, object]:
         "centres": unit.table("centre", stage.centres, "The kernel's centres, in the unit of its inputs."),
         "sum_type": unit.dialect.number(0, farthest),
         "nearness": define_routine(unit, stage.nearness(farthest)),
+    }
+
+
+@template_values.register
+def _(stage: Distances, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+    return {
+        "centres": unit.table("centre", stage.centres, "Per output, its centre, in the unit of the inputs."),
+        "weights": unit.table("weight", stage.weights, "Per output, a weight for each squared gap."),
+        "bias": unit.table("bias", stage.bias, "Per output, its value at the centre."),
+        "square_type": unit.dialect.number(0, stage.squares(inputs).max()),
+        "sum_type": unit.dialect.number(0, max(stage.reach(inputs))),
     }
 
 
