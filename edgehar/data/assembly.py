@@ -57,7 +57,7 @@ def assemble(collection: Collection, lazy: bool) -> Dataset:
         if not lazy:
             kept.append(recording)
             plan.sources.clear()  # frees the chunks
-    notes = collection.notes + (collection.intervals.notes(len(plans)) if collection.intervals else [])
+    notes = collection.notes + (collection.intervals.notes() if collection.intervals else [])
     classes, class_of = collection.vocabulary.classes(counts, collection.name)
 
     def finished(index: int) -> Recording:
@@ -242,7 +242,7 @@ def _by_clock(fetched: Sequence[tuple[list[int], Arrays]], where: str) -> list[t
 def _track(columns: Sequence[int], arrays: Arrays, where: str) -> Track:
     track = make_track(columns, arrays["stamps"], arrays["samples"])
     steps = np.diff(track.stamps)
-    if len(steps) > 8 and (steps > 0).mean() < 0.5:
+    if len(steps) > 8 and (steps > 0).mean() < 0.3:
         problem = (
             "run backwards. Sort the rows by time"
             if (steps < 0).mean() > 0.4

@@ -16,6 +16,7 @@ from edgehar.data.table import NoSamplesError, Table, mostly_numeric
 from edgehar.data.timing import NANOSECONDS
 from edgehar.data.units import spell, split_unit
 from edgehar.errors import InputError
+from edgehar.limits import MAX_CHANNELS
 
 # In order of preference. Each may be followed by name, id or the like.
 LABELS = [
@@ -41,7 +42,7 @@ RECORDINGS = [
     "file",
     "rep",
 ]
-ATTRIBUTES = ["placement", "position", "location", "side", "device"]
+ATTRIBUTES = ["placement", "position", "location", "side"]
 COUNTERS = [
     "#",
     "index",
@@ -61,6 +62,7 @@ COUNTERS = [
     "frame",
     "packet",
     "unnamed",
+    "device",
 ]
 ENDINGS = ("", "name", "id", "label", "type", "code", "no", "nr", "num", "number", "index", "idx")
 TIME_WORDS = re.compile(r"time|stamp|epoch?|elapsed|^date|millis|micros|nanos|clock|^utc|zeit|temps|tiempo")
@@ -122,8 +124,8 @@ class _Assignment:
     def __init__(self, table: Table, options: Options) -> None:
         self.table, self.options = table, options
         width = len(table.head)
-        if not options.channels:
-            check_width(max(width - 16, 0), table.path)  # before any work per column
+        if not options.channels and width > 2 * MAX_CHANNELS:
+            check_width(width, table.path)  # before any work per column
         headers = [split_unit(name) for name in table.names or [""] * width]
         if options.columns:
             if len(options.columns) != width:
@@ -250,12 +252,13 @@ class _Assignment:
                 or key(name) in ("n", "i", "k", "count")
                 or (index == 0 and not re.search("[xyz]", key(name)))
             )
-            if (
-                (suffixed and not self._has_fractions(index))
-                or (not name and not self.unnamed and not self._has_fractions(index))
-                or (vague and len(self.free) > 1 and self._counts_rows(index))
+            if (suffixed and not self._has_fractions(index)) or (
+                not name and not self.unnamed and not self._has_fractions(index)
             ):
                 self.free.remove(index)
+            elif vague and len(self.free) > 1 and self._counts_rows(index):
+                self.free.remove(index)
+                self.table.notes.append(f"Left out column {name or index + 1}, which counts the rows.")
 
     def _take_texts(self, find_label: bool) -> None:
         roles, head = self.roles, self.table.head
@@ -267,7 +270,16 @@ class _Assignment:
             self.table.notes.append(
                 f"Column {roles.label + 1} is taken as the label. --columns names the columns."
             )
+        for index in texts:
+            mixed = 4 * sum(a != b for a, b in pairwise(head[index])) > len(head[index])
+            if mixed and name_rank(roles.names[index], ["sensor", "type"]):
+                raise InputError(
+                    f"{self.table.path} mixes the rows of several sensors, by {roles.names[index]!r}. "
+                    "Save a file per sensor, such as walk_acc.csv and walk_gyro.csv."
+                )
         roles.attributes = {key(roles.names[i]): i for i in texts if key(roles.names[i]) in ATTRIBUTES}
+        if "placement" in roles.attributes and not roles.recording:
+            roles.recording = [roles.attributes["placement"]]
         if unused := [
             i
             for i in texts + roles.empty

@@ -11,13 +11,14 @@ from itertools import chain, islice, zip_longest
 import clevercsv
 import pandas as pd
 
-from edgehar.data.header import filled_width, find_shape
+from edgehar.data.header import ShapeFinder, filled_width
 from edgehar.data.options import Options
 from edgehar.data.parsing import Parser
 from edgehar.data.table import CHUNK_CELLS, HEAD_ROWS, Table
 from edgehar.errors import InputError
 from edgehar.limits import MAX_LINE_CHARACTERS
 
+HEAD_CHARACTERS = 1 << 18
 SEPARATORS = {",": ",", ";": ";", "|": "|", "tab": "\t", "space": " "}
 MONITOR_STAMP = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d+) -> ?", re.MULTILINE)  # the Arduino IDE's
 PLOTTER_VALUE = re.compile(
@@ -41,7 +42,7 @@ class Dialect:
 
     def cells(self, line: str) -> list[str]:
         if self.separator == " ":
-            line = " ".join(line.split())
+            line = re.sub(r"(?<=[^\W\d]) (?=[(\[])", "", " ".join(line.split()))  # a name keeps its unit
         if '"' not in line:
             return [cell.strip() for cell in line.split(self.separator)]
         cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
@@ -84,7 +85,11 @@ def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
 
 def read_delimited(file: io.TextIOBase, path: str, options: Options, separator: str | None = None) -> Table:
     """The file must stay open until the table's chunks have been read."""
-    lines = list(islice(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), HEAD_ROWS))
+    lines: list[str] = []
+    size = 0
+    while len(lines) < HEAD_ROWS and size < HEAD_CHARACTERS and (text := file.readline(MAX_LINE_CHARACTERS)):
+        lines.append(text)
+        size += len(text)
     if any(len(line) == MAX_LINE_CHARACTERS for line in lines):
         raise InputError(
             f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters. Give a row per sample."
@@ -96,7 +101,7 @@ def read_delimited(file: io.TextIOBase, path: str, options: Options, separator: 
     comments = {index: line for index, line in enumerate(cleaned) if comment.match(line)}
     rows = [[] if index in comments else dialect.cells(line) for index, line in enumerate(cleaned)]
     spaced = dialect.separator == " "
-    shape = find_shape(rows, comments, spaced, bool(options.columns or dialect.names), path)
+    shape = ShapeFinder(rows, comments, spaced, path).find(named=bool(options.columns or dialect.names))
     names = list(dialect.names) if dialect.names else shape.names and shape.names[dialect.stamped :]
     if dialect.stamped:
         names = ["time", *(names or [""] * (shape.width - 1))]
@@ -113,10 +118,10 @@ def read_delimited(file: io.TextIOBase, path: str, options: Options, separator: 
             block = dialect.clean(block)
             if "#" in block or "`" in block:
                 block = comment.sub("", block)
-            whole, newline, last = block.rpartition("\n")
-            if may_be_cut and 0 < filled_width(dialect.cells(last.rstrip("-"))) < shape.width:
+            end = block.rfind("\n") + 1
+            if may_be_cut and 0 < filled_width(dialect.cells(block[end:].rstrip("-"))) < shape.width:
                 notes.append(f"{path}: left out the last line, which is cut short.")
-                return whole + newline
+                return block[:end]
             return block
 
         cells = Counter(map(len, body)).most_common(1)[0][0] if body else 0

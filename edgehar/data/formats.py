@@ -25,6 +25,7 @@ from edgehar.errors import InputError
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".log", ".tab", ".data")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
+NOTES_ROWS = 8  # a shorter sheet beside a longer one is not samples
 SUFFIXES = (*TEXT, *WORKBOOKS, *PARQUET, ".json", ".mat")
 
 
@@ -105,13 +106,15 @@ def _workbook(file: IO[bytes], path: str, options: Options, unpacker: Unpacker) 
             text.seek(0)
             try:
                 tables[names[index]] = read_delimited(text, f"{path}/{names[index]}", options, "tab")
-            except NoSamplesError as error:
+            except InputError as error:
+                if len(rows) >= NOTES_ROWS and not isinstance(error, NoSamplesError):
+                    raise
                 errors.append(error)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a sound workbook: {error}. Save it again, or as CSV.") from error
     # A sheet of notes may hold a number or two.
     longest = max((len(table.head[0]) for table in tables.values()), default=0)
-    kept = [table for table in tables.values() if len(table.head[0]) >= min(longest, 8)]
+    kept = [table for table in tables.values() if len(table.head[0]) >= min(longest, NOTES_ROWS)]
     if not kept:
         raise errors[0] if errors else NoSamplesError(path)
     for table in kept:

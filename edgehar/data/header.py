@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -25,73 +25,107 @@ def filled_width(row: Row) -> int:
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
 
 
-def find_shape(rows: Sequence[Row], comments: dict[int, str], spaced: bool, named: bool, where: str) -> Shape:
-    """`rows` has no cells where `comments` has a line. `named` says that the user names the columns."""
-    body = [row for row in rows if any(map(looks_numeric, row))]
-    if not body:
-        raise NoSamplesError(where)
-    body = body[len(body) // 2 :][:30]
-    width = max(Counter(map(filled_width, body)).items(), key=lambda seen: (seen[1], seen[0]))[0]
-    columns = list(zip_longest(*body, fillvalue=""))[:width]
-    numeric = [index for index, cells in enumerate(columns) if mostly_numeric(cells)]
+class ShapeFinder:
+    """`rows` has no cells where `comments` has a line."""
 
-    def numbers(row: Row) -> int:
-        return sum(looks_numeric(row[index]) for index in numeric if index < len(row))
+    def __init__(self, rows: Sequence[Row], comments: Mapping[int, str], spaced: bool, where: str) -> None:
+        self.rows, self.comments, self.spaced, self.where = rows, comments, spaced, where
+        body = [row for row in rows if any(map(looks_numeric, row))]
+        if not body:
+            raise NoSamplesError(where)
+        self.body = body[len(body) // 2 :][:30]
+        self.width = max(Counter(map(filled_width, self.body)).items(), key=lambda seen: seen[::-1])[0]
+        columns = list(zip_longest(*self.body, fillvalue=""))[: self.width]
+        self.numeric = [index for index, cells in enumerate(columns) if mostly_numeric(cells)]
 
-    def is_header(row: Row) -> bool:
-        if filled_width(row) < width or (spaced and len(row) != width):
+    def find(self, named: bool) -> Shape:
+        """`named` says that the columns get their names elsewhere."""
+        first = self._first_sample(len(self.numeric))
+        if shape := self._under_header(first):
+            return shape
+        # Without a header, a row of mostly numbers is a sample too, if a broken one.
+        first = self._first_sample(len(self.numeric) // 2 + 1)
+        if shape := self._under_comment(first) or (None if named else self._under_other_text(first)):
+            return shape
+        # A serial dump may open in the middle of a line.
+        return Shape(None, first + (filled_width(self.rows[first]) < self.width), self.width)
+
+    def _numbers(self, row: Row) -> int:
+        return sum(looks_numeric(row[index]) for index in self.numeric if index < len(row))
+
+    def _first_sample(self, numbers: int) -> int:
+        samples = (i for i, row in enumerate(self.rows) if any(row) and self._numbers(row) >= numbers)
+        first = next(samples, len(self.rows) - 1)
+        return next(samples, first) if self._is_header(self.rows[first]) else first
+
+    def _is_header(self, row: Row) -> bool:
+        if filled_width(row) < self.width or (self.spaced and len(row) != self.width):
             return False
-        named_columns = [row[index] for index in numeric if row[index]]
-        return _counts_up(named_columns) or (
-            2 * numbers(row) < len(numeric) and len(named_columns) >= max(len(numeric) - 1, 1)
+        names = [row[index] for index in self.numeric if row[index]]
+        if len(names) < max(len(self.numeric) - 1, 1) or (len(names) > 1 and len(set(names)) == 1):
+            return False
+        if not self._numbers(row):
+            return True
+        # Channels may be numbered, beside usual names or above fractions.
+        usual = any(
+            is_usual_name(cell) and cell not in self.body[-1] for cell in row if not cell[-1:].isdigit()
+        )
+        counts_up = names in ([str(n + start) for n in range(len(names))] for start in (0, 1))
+        fractions = all("." in self.body[-1][index] for index in self.numeric if index < len(self.body[-1]))
+        return (
+            (usual and counts_up)
+            or (counts_up and len(names) > 2 and fractions)
+            or (usual and 2 * self._numbers(row) < len(names))
         )
 
-    samples = [index for index, row in enumerate(rows) if 2 * numbers(row) > len(numeric)] or [len(rows) - 1]
-    first = samples[0]
-    if len(samples) > 1 and is_header(rows[first]) and any("." in cell for cell in rows[samples[1]]):
-        first = samples[1]
-    above = [index for index in range(first) if any(rows[index])]
-    if headers := [index for index in above if is_header(rows[index]) and not _is_units(rows[index])]:
-        # Of several, the one with usual names: a broken first sample can look like a header.
+    def _under_header(self, first: int) -> Shape | None:
+        rows = self.rows
+        headers = [index for index in range(first) if self._is_header(rows[index])]
+        headers = [index for index in headers if not _is_units(rows[index])] or headers
+        if not headers:
+            return None
+        # Of several, the last with usual names: a broken first sample can look like a header.
         usual = [
-            index for index in headers if any(map(is_usual_name, rows[index])) and not _repeats(rows[index])
+            index for index in headers if any(map(_is_telling, rows[index])) and not _repeats(rows[index])
         ]
-        is_sample = usual and sum(map(is_usual_name, rows[headers[-1]])) == 0 and len(numeric) < width
-        index = usual[-1] if is_sample else headers[-1]
+        index = headers[-1] if not usual or _repeats(rows[headers[-1]]) else usual[-1]
         names = _with_groups(rows[index], rows[index - 1] if index else ())
         if index + 1 < first and _is_units(rows[index + 1]):
             index += 1
-            pairs = zip_longest(names, rows[index][: len(names)], fillvalue="")
             names = [
                 f"{name} ({unit.strip('()[]')})" if unit.strip("-") and not split_unit(name)[1] else name
-                for name, unit in pairs
+                for name, unit in zip_longest(names, rows[index][: len(names)], fillvalue="")
             ]
         return Shape(names, index + 1, len(names))
-    for index in sorted((index for index in comments if index < first), reverse=True):
-        text = re.sub(r"^[#%\s]+(\w+\s*:)?", "", comments[index]).strip()
-        for names in (re.split(r"\s*[,;\t]\s*", text.rstrip(",;")), text.split()):
-            if len(names) == width > 1 and not any(map(looks_numeric, names)):
-                return Shape(names, first, width)
-    if above and not named and not spaced and not any(map(looks_numeric, last := rows[above[-1]])):
-        if len(last) == width - 1 and [row[:1] for row in rows[first : first + 2]] == [
-            ["1"],
-            ["2"],
-        ]:  # from R
-            return Shape(["", *last], above[-1] + 1, width)
-        if sum(map(bool, last)) > 1:
+
+    def _under_comment(self, first: int) -> Shape | None:
+        for index in sorted((index for index in self.comments if index < first), reverse=True):
+            text = re.sub(r"^[#%\s]+(\w+\s*:)?", "", self.comments[index]).strip()
+            for names in (re.split(r"\s*[,;\t]\s*", text.rstrip(",;")), text.split()):
+                if len(names) == self.width > 1 and not any(map(looks_numeric, names)):
+                    return Shape(names, first, self.width)
+        return None
+
+    def _under_other_text(self, first: int) -> Shape | None:
+        """A line of the wrong width: a title, R's header without the row numbers, or a fault."""
+        line = max((index for index in range(first) if any(self.rows[index])), default=None)
+        if line is None or any(map(looks_numeric, names := self.rows[line])):
+            return None
+        numbered = [row[:1] for row in self.rows[first : first + 3]] == [["1"], ["2"], ["3"]]
+        if numbered and len(names) == self.width - 1 > 1:
+            return Shape(["", *names], line + 1, self.width)
+        split_number = self.numeric == [0, 1] and all(row[-1].isdigit() for row in self.body)
+        if not self.spaced and (sum(map(bool, names)) > 1 or split_number):
             raise InputError(
-                f"{where}, line {above[-1] + 1}: the header has {filled_width(last)} names, but the rows "
-                f"have {width} cells. If commas are both separator and decimal mark, save it with "
+                f"{self.where}, line {line + 1}: the header has {filled_width(names)} names, but the rows "
+                f"have {self.width} cells. If commas are both separator and decimal mark, save it with "
                 "semicolons; else name the columns with --columns."
             )
-    # A serial dump may open in the middle of a line.
-    return Shape(None, first + (filled_width(rows[first]) < width), width)
+        return None
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
-    """The header that pandas gives to columns without names."""
-    filled = [cell for cell in cells if cell]
-    return len(filled) > 2 and filled == [str(number) for number in range(len(filled))]
+def _is_telling(name: str) -> bool:
+    return is_usual_name(name) or name.lower().endswith("x")
 
 
 def _repeats(row: Row) -> bool:

@@ -23,6 +23,8 @@ BOUND = re.compile(
     r"(?:(start|begin|first|from|onset)|end|stop|last|to|offset)(time|frame|s|sec|seconds|sample|row|)s?"
 )
 
+Owner = tuple[str, ...]  # the values by which a row names its recording
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -36,8 +38,9 @@ class Intervals:
 
     def __init__(self, text: str, path: str, options: Options, vocabulary: Vocabulary) -> None:
         self.path, self.rate = path, options.rate
-        self.by_owner: dict[tuple[tuple[str, str], ...], list[Interval]] = defaultdict(list)
-        self.used: set[tuple[tuple[str, str], ...]] = set()
+        self.rows: list[tuple[dict[str, str], Interval]] = []
+        self.indexes: dict[tuple[str, ...], dict[Owner, list[Interval]]] = {}
+        self.users: dict[Owner, set[tuple[str, ...]]] = defaultdict(set)
         self.unbounded = 0
         lines = text.split("\n")
         dialect = find_dialect(lines[:300], None)
@@ -71,11 +74,8 @@ class Intervals:
             if math.isnan(start + end):
                 self.unbounded += 1
                 continue
-            owner = tuple(
-                (role, _plain(value)) for role, value in (heading | row).items() if role not in ("_", "")
-            )
-            self.by_owner[owner].append(Interval(label, start, end))
-        self.shapes = {tuple(role for role, _ in owner) for owner in self.by_owner}
+            self.rows.append((heading | row, Interval(label, start, end)))
+        self.roles = sorted({role for row, _ in self.rows for role in row})
 
     def _unit(self, start: str) -> str:
         found = BOUND.fullmatch(key(start))
@@ -97,26 +97,18 @@ class Intervals:
 
     def paint(self, labels: NDArray[np.int16], arrays: Arrays, names: Mapping[str, Sequence[str]]) -> None:
         """Label one recording, whose fields have these names. Of two that overlap, the later start wins."""
+        shared = tuple(role for role in self.roles if role in names)
+        if shared not in self.indexes:
+            self.indexes[shared] = defaultdict(list)
+            for row, interval in self.rows:
+                self.indexes[shared][tuple(_plain(row.get(role, "")) for role in shared)].append(interval)
         found = []
-        for shape in self.shapes:
-            known = [role for role in shape if role in names]
-            if shape and not known:
-                raise InputError(
-                    f"{self.path} tells recordings apart by {listing(shape)}, which the data lacks. "
-                    "Give --pattern with that field, or rename it with --interval-columns."
-                )
-            owners = (
-                [o for o in self.by_owner if tuple(role for role, _ in o) == shape]
-                if known != list(shape)
-                else None
-            )
-            spellings = {role: {_plain(name) for name in names[role]} for role in known}
-            for owner in owners or product(*([(role, name) for name in spellings[role]] for role in shape)):
-                if owner in self.by_owner and all(
-                    name in spellings.get(role, [name]) for role, name in owner
-                ):
-                    self.used.add(owner)
-                    found += self.by_owner[owner]
+        for owner in product(*({_plain(name) for name in names[role]} for role in shared)):
+            if owner in self.indexes[shared]:
+                found += self.indexes[shared][owner]
+                # Sensors worn together in several places may share their labels.
+                user = () if "placement" in names else (*names.get("subject", ()), names["recording"][0])
+                self.users[owner].add(user)
         if not found:
             return
         position = self._positions(arrays, max(each.end for each in found))
@@ -142,15 +134,17 @@ class Intervals:
         needed = "--frame-column" if self.unit == "frames" else "--rate or a time column"
         raise InputError(f"{self.path} counts {self.unit}, so the data needs {needed}.")
 
-    def notes(self, recordings: int) -> list[str]:
+    def notes(self) -> list[str]:
         """Call when every recording has been painted."""
-        if not self.used or (() in self.used and recordings > 1):
+        if not self.users or any(len(users) > 1 for users in self.users.values()):
             raise InputError(
-                f"{self.path} does not name the data's recordings. "
+                f"{self.path} does not tell the data's recordings apart. "
                 "Give it a recording column that holds their "
                 "file names, or columns named as the fields of --pattern."
             )
-        unused = ["/".join(name for _, name in owner) for owner in self.by_owner if owner not in self.used]
+        unused = [
+            "/".join(owner) for index in self.indexes.values() for owner in index if owner not in self.users
+        ]
         notes = [f"{self.path} also labels {listing(unused, 4)}, which the data lacks."] if unused else []
         return notes + [f"{self.path}: left out {self.unbounded} interval(s) without bounds."] * bool(
             self.unbounded

@@ -93,7 +93,10 @@ def to_nanoseconds(values: NDArray[Any], size: float, where: str) -> NDArray[np.
 
 def make_track(columns: Sequence[int], stamps: NDArray[np.int64], samples: NDArray[Any]) -> Track:
     """A track whose bursts, if it has any, are spread evenly over the time that they cover."""
-    interval, bursty = usual_step(stamps, LONGEST_BURST_NS)
+    repeats = np.flatnonzero(stamps[1:] == stamps[:-1]) + 1
+    # A row that was logged twice is no burst.
+    twice = len(repeats) and (samples[repeats] == samples[repeats - 1]).all(axis=1).mean() > 0.95
+    interval, bursty = usual_step(np.delete(stamps, repeats) if twice else stamps, LONGEST_BURST_NS)
     return Track(tuple(columns), _spread(stamps, interval) if bursty else stamps, samples, interval)
 
 

@@ -185,12 +185,21 @@ def test_labels_as_intervals(tmp_path, side_file, options):
     assert np.flatnonzero(second.labels == 0).tolist() == [2, 3, 4]
 
 
+def test_intervals_that_fit_several_recordings_are_refused(tmp_path):
+    spans = "subject,trial,start_s,end_s,label\nann,1,0,1,up\nann,2,1,2,down\n"
+    folder(tmp_path, {"ann_1.csv": table(), "ann_2.csv": table(), "spans.txt": spans})
+    with pytest.raises(InputError, match="recordings apart"):
+        load_data(tmp_path, intervals="spans.txt", rate=10, pattern="{subject}_*.csv")
+    dataset = load_data(tmp_path, intervals="spans.txt", rate=10, pattern="{subject}_{trial}.csv")
+    assert [r.labels[[0, 10]].tolist() for r in dataset.recordings] == [[1, -1], [-1, 0]]
+
+
 def test_intervals_beside_one_file(tmp_path):
     folder(tmp_path, {"a.csv": table(header="time_ms,x,y,z", step=100, start=17 * 10**11)})
     folder(tmp_path, {"s.csv": "start,end,label\n0.1,0.3,up\n", "t.csv": "file,start,end,label\nq,1,2,up\n"})
     with pytest.raises(InputError, match="--interval-unit"):
         load_data(tmp_path / "a.csv", intervals="s.csv")
-    with pytest.raises(InputError, match="does not name the data's recordings"):
+    with pytest.raises(InputError, match="does not tell the data's recordings apart"):
         load_data(tmp_path / "a.csv", intervals="t.csv", interval_unit="rows")
     (recording,) = load_data(tmp_path / "a.csv", intervals="s.csv", interval_unit="seconds").recordings
     assert np.flatnonzero(recording.labels == 0).tolist() == [1, 2]

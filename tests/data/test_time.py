@@ -89,6 +89,11 @@ def test_repeated_and_backward_stamps():
     assert [each.samples[:, 0].tolist() for each in streams(frame)] == [list(range(200)), list(range(50))]
 
 
+def test_rows_logged_twice_do_not_double_the_rate():
+    (stream,) = streams(timed(STEPS // 2 * 20, values=STEPS // 2))
+    assert stream.samples[:, 0].tolist() == list(range(200))
+
+
 def test_jittered_packets_keep_every_sample():
     arrivals = np.repeat(np.arange(40) * 200 + np.random.default_rng(0).integers(0, 60, 40), 10)
     (stream,) = streams(timed(arrivals, values=STEPS % 7))
