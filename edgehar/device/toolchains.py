@@ -21,7 +21,7 @@ COMPILE_FLAGS = (
 )
 LIBC = tools.HARNESS / "libc"
 LINKER_SCRIPT = """SECTIONS {{
-  .text {flash:#x} : {{ *(.progmem*) {keep} *(.text*) {flash_constants} }}
+  .text {flash:#x} : {{ *(.progmem*) . = ALIGN(2); {keep} *(.text*) {flash_constants} }}
   /DISCARD/ : {{ *(.ARM.exidx*) *(.ARM.extab*) *(.eh_frame*) }}
   . = {ram:#x};
   .data : {{ *(.data*) *(.sdata*) {ram_constants} }}

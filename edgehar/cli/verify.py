@@ -1,0 +1,57 @@
+"""edgehar verify"""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edgehar.cli import console
+from edgehar.cli.data_options import DataArgument, reads_data
+from edgehar.cli.profile import ExportFolder, JsonFlag, TargetsOption
+
+if TYPE_CHECKING:
+    from edgehar.device.verification import Verification
+
+TITLES = {"vectors": "Stored answers", "c": "C", "java": "Java", "onnx": "ONNX"}
+AGREEMENT = {
+    "int": "features, scores, confidences and labels equal Python's as integers",
+    "m2cgen": "features equal Python's as integers; labels and scores are the float estimator's, to rounding",
+}
+
+
+def show_verification(result: "Verification") -> None:
+    titled = [(TITLES.get(check.target, f"C on {check.target}"), check) for check in result.checks]
+    console.show_table(
+        ["Target", "Result", "Windows", "Tool"],
+        [(title, check.status, check.windows, check.tool) for title, check in titled],
+    )
+    console.say()
+    for title, check in titled:
+        if check.problem:
+            console.say(f"{title} {check.status}. {check.problem}")
+    statuses = {check.status for check in result.checks}
+    if result.passed:
+        scope = "every target that ran" if "not checked" in statuses else "every target"
+        console.say(f"In {scope}, {AGREEMENT[result.engine]}.")
+    elif "failed" not in statuses:
+        console.say("With --strict, a target that was not checked is a failure.")
+
+
+@reads_data
+def verify(
+    folder: ExportFolder,
+    data: DataArgument | None = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail if a target's tool is missing.")] = False,
+    targets: TargetsOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Build and run an export's C, Java and ONNX, and compare each with Python."""
+    from edgehar.device import verification
+
+    with console.progress() as progress:
+        result = verification.verify(folder, data.load() if data else None, strict, targets or (), progress)
+    if as_json:
+        console.show_json(asdict(result))
+    else:
+        show_verification(result)
+    raise typer.Exit(0 if result.passed else 1)

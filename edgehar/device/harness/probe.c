@@ -1,0 +1,100 @@
+/* Answer one request about an export, on the host or on an emulated chip. probe.py describes the messages.
+ *
+ * The reply is written MESSAGE_BYTES after the start of the request.
+ */
+#include HEADER
+
+enum { START, PUSH, PUSH_RESULT, ADD_DECIDE, PUSH_UNITS, QUANTIZE, SELF_TEST, LABEL };
+enum { NO_DECISION = -1, POISON = 0xA5 };
+
+static API(state) state;
+static API(window) window;
+static API(result) result;
+static int32_t position;
+static uint8_t *reply;
+
+enum { SCORES = sizeof result.scores / sizeof result.scores[0] };
+
+static void copy(void *to, const void *from, unsigned size) {
+    for (unsigned i = 0; i < size; i++) ((uint8_t *)to)[i] = ((const uint8_t *)from)[i];
+}
+
+/* Callers own these structures and need not clear them, so a field that is read before it is set must show. */
+static void poison(void *memory, uint32_t size) {
+    while (size--) ((uint8_t *)memory)[size] = POISON;
+}
+
+static void put(const void *bytes, unsigned size) {
+    copy(reply, bytes, size);
+    reply += size;
+}
+
+static void put_int32(int32_t value) { put(&value, sizeof value); }
+
+static void put_result(void) {
+    for (int i = 0; i < CONSTANT(FEATURES); i++) put_int32(result.features[i]);
+    for (int i = 0; i < SCORES; i++) {
+        SCORE_TYPE score = result.scores[i];
+        put(&score, sizeof score);
+    }
+    for (int i = 0; i < CONSTANT(CLASSES); i++) put_int32(result.confidence[i]);
+    poison(&result, sizeof result);
+}
+
+/* Each sample is copied to an array of its exact size, so a sanitizer sees a read past its end. */
+static void feed(int32_t command, const uint8_t *samples, int32_t count) {
+    int16_t sample[CONSTANT(CHANNELS)];
+    float units[CONSTANT(CHANNELS)];
+    for (; count--; position++) {
+        int label = NO_DECISION;
+        if (command == PUSH_UNITS || command == QUANTIZE) {
+            copy(units, samples, sizeof units);
+            samples += sizeof units;
+        } else {
+            copy(sample, samples, sizeof sample);
+            samples += sizeof sample;
+        }
+        if (command == PUSH) label = API(push)(&state, sample);
+        if (command == PUSH_RESULT) label = API(push_result)(&state, sample, &result);
+        if (command == PUSH_UNITS) label = API(push_units)(&state, units);
+        if (command == ADD_DECIDE && API(add)(&state, sample, &window)) {
+            label = API(decide)(&state, &window, &result);
+            poison(&window, sizeof window);
+        }
+        if (command == QUANTIZE) {
+            API(quantize)(units, sample);
+            put(sample, sizeof sample);
+        }
+        if (label == NO_DECISION) continue;
+        put_int32(position);
+        put_int32(label);
+        if (command == PUSH_RESULT || command == ADD_DECIDE) put_result();
+    }
+}
+
+int edgehar_probe(uint8_t *request) {
+    int32_t command, argument;
+    copy(&command, request, sizeof command);
+    copy(&argument, request + sizeof command, sizeof argument);
+    reply = request + MESSAGE_BYTES;
+    if (command == START) {
+        poison(&state, sizeof state);
+        poison(&window, sizeof window);
+        poison(&result, sizeof result);
+        API(init)(&state);
+        position = 0;
+        put_int32(CONSTANT(CHANNELS));
+        put_int32(CONSTANT(WINDOW));
+        put_int32(CONSTANT(HOP));
+        put_int32(CONSTANT(FEATURES));
+        put_int32(CONSTANT(CLASSES));
+        put_int32(SCORES);
+    } else if (command == SELF_TEST) {
+        put_int32(API(self_test)(&state) == 0);
+    } else if (command == LABEL) {
+        for (const char *text = API(label)((int)argument); *text; text++) put(text, 1);
+    } else {
+        feed(command, request + sizeof command + sizeof argument, argument);
+    }
+    return (int)(reply - (request + MESSAGE_BYTES));
+}

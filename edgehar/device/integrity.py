@@ -1,0 +1,55 @@
+"""Whether the files of an export still belong together."""
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edgehar.errors import InputError
+from edgehar.exporting.bundle import MANIFEST, VECTORS, Bundle, Manifest
+from edgehar.exporting.folder import digest
+
+# Comments match without being captured.
+TOKEN = re.compile(rb'/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|\w+|\S)', re.DOTALL)
+
+
+def open_export(folder: Path | str) -> Bundle:
+    bundle = Bundle.open(folder)
+    manifest, vectors = bundle.manifest, bundle.vectors
+    remedy = "Export again, to a new folder."
+    for field, value in Manifest.model_validate(dict(manifest) | bundle.pipeline.interface()):
+        if getattr(manifest, field) != value:
+            raise InputError(
+                f"{bundle.folder / MANIFEST} and {manifest.name}.edgehar differ in {field}. {remedy}"
+            )
+    samples, tables = vectors.samples, (vectors.features, vectors.scores, vectors.confidence)
+    if not (
+        samples.shape[1:] == (len(manifest.channels),)
+        and (samples == samples.astype("int16")).all()
+        and 0 < vectors.training_samples <= len(samples) >= manifest.window + manifest.hop
+        and all(len(table) == len(vectors.label) for table in tables)
+    ):
+        raise InputError(f"{bundle.folder / VECTORS} is damaged, or from another model. {remedy}")
+    return bundle
+
+
+def tokens(path: Path) -> list[bytes]:
+    return list(filter(None, TOKEN.findall(path.read_bytes())))
+
+
+def edited_file(bundle: Bundle, paths: list[Path]) -> Path | None:
+    """The first of `paths` that has changed since the export in more than its comments and layout."""
+    manifest = bundle.manifest
+    for path in paths:
+        name = path.relative_to(bundle.folder).as_posix()
+        if digest(path.read_bytes()) == manifest.files.get(name):
+            continue
+        if path == bundle.onnx_file:
+            return path
+        from edgehar.exporting.export import export
+
+        with TemporaryDirectory(prefix="edgehar-") as fresh:
+            package = manifest.java_class.rpartition(".")[0]
+            export(bundle.pipeline, fresh, name=manifest.name, engine=manifest.engine, package=package)
+            if tokens(path) != tokens(Path(fresh, name)):
+                return path
+    return None

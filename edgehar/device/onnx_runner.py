@@ -1,0 +1,56 @@
+"""Run an export's ONNX graph on the windows of a stream."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from edgehar.device import tools
+from edgehar.device.runner import Entry, Outputs, Runner
+from edgehar.errors import CheckError
+from edgehar.exporting.bundle import Bundle
+
+OUTPUTS = ["label", "features", "scores", "probabilities"]
+BATCH_VALUES = 1 << 16  # the graph's intermediate tensors then stay in the processor's cache
+Q15_ONE = 32768
+FATAL_ONLY = 4
+
+
+@contextmanager
+def runtime_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the runtime's errors share no narrower base
+        raise CheckError(f"ONNX Runtime refuses it: {tools.excerpt(str(error).encode())}") from error
+
+
+class OnnxRunner(Runner):
+    single_precision = True
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.tool = f"onnxruntime {onnxruntime.__version__}"
+        self.entries = {Entry.PUSH_RESULT: "the graph", Entry.PUSH_UNITS: "the graph, on unrounded samples"}
+        self.manifest = bundle.manifest
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = FATAL_ONLY
+        options.intra_op_num_threads = 1  # the other targets run meanwhile
+        with runtime_errors():
+            self.session = onnxruntime.InferenceSession(bundle.onnx_file, options, ["CPUExecutionProvider"])
+
+    def run(self, samples: NDArray[Any], entry: Entry = Entry.PUSH_RESULT) -> Outputs:
+        window, hop = self.manifest.window, self.manifest.hop
+        units = (samples if entry is Entry.PUSH_UNITS else samples / self.manifest.scales).astype(np.float32)
+        starts = np.arange(0, len(units) - window + 1, hop)
+        if not len(starts):
+            return Outputs(starts, starts)
+        step = max(1, BATCH_VALUES // (window * units.shape[1]))
+        batches = (
+            units[starts[at : at + step, None] + np.arange(window)] for at in range(0, len(starts), step)
+        )
+        with runtime_errors():
+            results = [self.session.run(OUTPUTS, {"samples": batch}) for batch in batches]
+        label, features, scores, probabilities = map(np.concatenate, zip(*results, strict=True))
+        return Outputs(starts, label, features, scores, probabilities * Q15_ONE)

@@ -1,0 +1,39 @@
+"""What every target offers once it is built: give it samples, get its decisions."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Entry(IntEnum):
+    """The ways into an export. The values are commands of harness/probe.c."""
+
+    PUSH = 1
+    PUSH_RESULT = 2
+    ADD_DECIDE = 3
+    PUSH_UNITS = 4  # takes float32 in the data's units; the others take int16
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """A row for each decision. The last three are None where the entry gives only a label."""
+
+    starts: NDArray[np.int64]  # the first sample of its window
+    label: NDArray[np.int64]
+    features: NDArray[Any] | None = None
+    scores: NDArray[Any] | None = None
+    confidence: NDArray[Any] | None = None  # Q15
+
+
+class Runner(ABC):
+    tool: str  # what built or runs it, with the version
+    entries: dict[Entry, str]  # those that it has, and how its users know them
+    single_precision = False  # whether the m2cgen engine's scores are only float32 here
+
+    @abstractmethod
+    def run(self, samples: NDArray[Any], entry: Entry = Entry.PUSH_RESULT) -> Outputs:
+        """Start afresh and feed it `samples`, time x channels."""
