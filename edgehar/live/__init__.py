@@ -1,0 +1,1 @@
+"""The serial loop: record a board's samples, and watch a model decide on them."""

@@ -1,0 +1,142 @@
+"""Find the samples among a board's lines: numbers parted by commas, tabs, semicolons or spaces."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from edgehar.data.columns import PLAIN_TIME
+from edgehar.data.names import key, numbered_channels
+from edgehar.data.units import split_unit
+from edgehar.errors import InputError
+from edgehar.limits import MAX_CHANNELS, MAX_LINE_CHARACTERS
+from edgehar.live.port import Port
+
+NUMBER = re.compile(r"[-+]?(\d{1,30}(\.\d*)?|\.\d+)([eE](-\d{1,3}|\+?0?[0-2]?\d))?", re.ASCII)
+NAME = re.compile(r"_|[^\W\d][\w ()\[\]/^°.-]{0,60}")
+NOT_VALUES = ("_", "subject", "recording", "label")
+VOTERS = 9  # lines that settle how many values a sample has
+MOST_STRAYS = 200  # lines without a single sample
+
+
+@dataclass(frozen=True)
+class Sample:
+    arrival: float  # seconds
+    cells: list[str]  # the numbers as they were sent
+
+
+def split_cells(line: str) -> list[str]:
+    if ";" in line.rstrip("; ") or ("\t" in line and not re.search(r",\s", line)):
+        return [cell.strip().replace(",", ".") for cell in re.split(r";|\t+", line.rstrip(",; "))]
+    line = line.rstrip(",; ")
+    return [cell.strip() for cell in line.split(",")] if "," in line else line.split()
+
+
+def is_time(name: str) -> bool:
+    return bool(PLAIN_TIME.fullmatch(key(split_unit(name)[0])))
+
+
+def parse_columns(columns: str | Sequence[str]) -> list[str]:
+    names = [
+        name.strip() for name in (columns.split(",") if isinstance(columns, str) and columns else columns)
+    ]
+    if names and not are_names(names):
+        raise InputError("--columns takes a different name for each value of a line, such as ax,ay,az.")
+    return names
+
+
+def are_names(cells: Sequence[str]) -> bool:
+    kept = [key(cell) for cell in cells if cell not in NOT_VALUES]
+    return all(map(NAME.fullmatch, cells)) and 0 < len(kept) == len(set(kept))
+
+
+def is_header(line: str, is_cut: bool) -> bool:
+    """The words of a greeting are no header, nor is one whose first name may have lost its start."""
+    cells = split_cells(line) or [""]
+    names = [split_unit(cell)[0] for cell in cells]
+    is_whole = not is_cut or len(names[0]) >= len(names[-1]) or is_time(names[0])
+    return bool(re.search(r"[,;\t].", line)) and are_names(cells) and " " not in "".join(names) and is_whole
+
+
+class Lines:
+    """Whatever is not a sample of the usual width is noise: counted, and left out."""
+
+    def __init__(self, port: Port, columns: str | Sequence[str] = ()) -> None:
+        self.port, self.given = port, parse_columns(columns)
+        self.names: list[str] = []  # of a sample's values, once the first has come
+        self.is_named = False  # by the user or by a header, not by number
+        self.skipped = self.received_bytes = 0
+        self._headers = {len(self.given): self.given} if self.given else {}
+        self._width = 0
+        self._waiting: list[tuple[int, Sample]] = []
+        self._stray = ""
+
+    def batches(self, chunks: Iterable[tuple[float, bytes]]) -> Iterator[list[Sample]]:
+        """The samples that each chunk completes."""
+        # A port opens in the middle of a line, and a cut number is still a number.
+        rest, is_cut, arrival = b"", self.port.is_serial, 0.0
+        for arrival, chunk in chunks:
+            self.received_bytes += len(chunk)
+            *lines, rest = re.split(rb"[\r\n]", rest + chunk)
+            samples = []
+            for line in lines:
+                samples += self._take(line, arrival, is_cut)
+                is_cut = False
+            if len(rest) > MAX_LINE_CHARACTERS:
+                self._stray, rest, is_cut = rest[:80].decode(errors="replace"), b"", True
+            yield samples
+        last = self._take(rest, arrival, is_cut) if self.port.is_whole else []
+        yield last + self._settle()
+        if not self.names:
+            raise self._no_samples()
+
+    def _take(self, raw: bytes, arrival: float, is_cut: bool) -> list[Sample]:
+        line = raw.decode("utf-8-sig", errors="replace").strip()
+        if not line:
+            return []
+        cells = split_cells(line)
+        header = self._headers.get(len(cells))
+        values = (
+            [c for c, name in zip(cells, header, strict=True) if name not in NOT_VALUES] if header else cells
+        )
+        if values and not is_cut and all(map(NUMBER.fullmatch, values)) and self._width in (0, len(cells)):
+            if self._width:
+                return [Sample(arrival, values)]
+            self._waiting.append((len(cells), Sample(arrival, values)))
+            return self._settle() if len(self._waiting) == VOTERS else []
+        if not (self.names or self._waiting or self.given) and is_header(line, is_cut):
+            self._headers[len(cells)] = cells
+            return []
+        self.skipped, self._stray = self.skipped + 1, line
+        if not self.names and self.skipped > MOST_STRAYS:
+            raise self._no_samples()
+        return []
+
+    def _settle(self) -> list[Sample]:
+        if not self._waiting:
+            return []
+        votes = Counter(width for width, _ in self._waiting)
+        self._width = width = max(votes, key=lambda width: (votes[width], width))
+        if self.given and width != len(self.given):
+            raise InputError(
+                f"--columns gives {len(self.given)} names, but the lines of {self.port.name} have {width} "
+                "values. Name each one; _ skips one."
+            )
+        if width > MAX_CHANNELS:
+            raise InputError(f"{self.port.name} sends {width} values a line, above {MAX_CHANNELS}.")
+        self.is_named = width in self._headers
+        self.names = [
+            name for name in self._headers.get(width, numbered_channels(width)) if name not in NOT_VALUES
+        ]
+        samples = [sample for own, sample in self._waiting if own == width]
+        self.skipped += len(self._waiting) - len(samples)
+        self._waiting = []
+        return samples
+
+    def _no_samples(self) -> InputError:
+        seen = f"lines such as {self._stray[:60]!a}" if self._stray else "no whole line"
+        baud = f", at {self.port.baud} baud (see --baud)" if self.port.is_serial else ""
+        return InputError(
+            f"{self.port.name} gave no samples, only {seen}. Send a line of numbers for each, "
+            f"such as 0.12,-0.98,0.05{baud}."
+        )

@@ -1,0 +1,99 @@
+import sys
+
+import numpy as np
+import pytest
+from rich.console import Console
+from support import cli
+from synthetic import CHANNELS, recordings, wandering
+
+import edgehar
+from edgehar.cli.monitor import Screen
+from edgehar.data.resampling import period_ns, resample
+from edgehar.live.feed import RateChanger
+
+TABLE = recordings(people=1, length=100, seed=5)
+VALUES = TABLE[list(CHANNELS)].to_numpy()
+
+
+def as_lines(values):
+    return [",".join(map(str, row)) + "\n" for row in values]
+
+
+def expected(model):
+    decisions = model.run(model.input.quantize(VALUES))
+    assert len(set(decisions.label)) == 3
+    rows = zip(decisions.starts, decisions.label, decisions.confidence, strict=True)
+    return [
+        (start + model.window, model.labels[label], shares[label] / 32768) for start, label, shares in rows
+    ]
+
+
+def summary(decisions):
+    return [(each.samples, each.label, each.confidence) for each in decisions]
+
+
+@pytest.fixture
+def feed(tmp_path, monkeypatch):
+    """Put text on standard input."""
+    with (tmp_path / "input").open("w+") as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        yield lambda text: (file.write(text), file.seek(0))
+
+
+def test_a_port_gives_the_decisions_of_the_whole_stream(board, model):
+    start = board.play(lambda: board.send_paced(["3,4,5\n", "noise\n", *as_lines(VALUES)], 1000, burst=7))
+    assert summary(edgehar.monitor(model, board.port, rate=50, note=start)) == expected(model)
+
+
+def test_a_board_at_another_rate_is_resampled(board, model):
+    start, notes = board.play(lambda: board.send_paced(as_lines(VALUES), 150)), []
+    decisions = list(edgehar.monitor(model, board.port, note=lambda text: start(notes.append(text))))
+    assert "resampled to the model's 50 Hz" in notes[1]
+    assert 80 <= decisions[-1].samples <= 110
+
+
+@pytest.mark.parametrize("rate", [20, 52, 119, 400])
+def test_resampling_in_pieces_equals_resampling_at_once(rate):
+    samples, changer = wandering(500, 2), RateChanger(rate, 50, 2)
+    pieces = np.split(samples, np.unique(np.random.default_rng(0).integers(1, 500, 200)))
+    stamps = np.rint(np.arange(500) * (1e9 / rate)).astype(np.int64)
+    whole = resample(stamps, samples, period_ns(50), 0)[1]
+    np.testing.assert_array_equal(np.concatenate([changer(piece) for piece in pieces]), whole[:-1])
+
+
+def test_standard_input_is_matched_by_its_header(model, feed):
+    feed(TABLE[["label", *reversed(CHANNELS)]].to_csv(index=False))
+    assert summary(edgehar.monitor(model, "-")) == expected(model)
+
+
+def test_other_units_are_caught_or_converted(model, feed):
+    feed("".join(as_lines(VALUES * 1000)))
+    with pytest.raises(edgehar.InputError, match="larger than in training"):
+        list(edgehar.monitor(model, "-"))
+    sys.stdin.seek(0)
+    labels = [each.label for each in edgehar.monitor(model, "-", units="mg")]
+    assert labels == [label for _, label, _ in expected(model)]
+
+
+def test_the_wrong_number_of_values_is_named(model, feed):
+    feed("1,2\n" * 20)
+    with pytest.raises(edgehar.InputError, match="sends 2 values a line, but the model takes 3"):
+        list(edgehar.monitor(model, "-"))
+
+
+def test_a_replayed_file_prints_a_line_for_each_decision(model, tmp_path):
+    model.save(tmp_path / "m.edgehar")
+    TABLE[list(CHANNELS)].to_csv(tmp_path / "a.csv", index=False)
+    outcome = cli("monitor", tmp_path / "m.edgehar", tmp_path / "a.csv")
+    shown = [line.split("\t")[1:] for line in outcome.out.splitlines()]
+    assert shown == [[label, f"{share:.3f}"] for _, label, share in expected(model)]
+
+
+def test_the_screen_shows_the_class_and_the_recent_decisions(model):
+    screen, console = Screen(), Console(width=80)
+    screen.recent.extendleft(edgehar.monitor(model, edgehar.load_data(TABLE)))
+    with console.capture() as captured:
+        console.print(screen)
+    now, history = captured.get().split("Recent decisions")
+    assert now.startswith("Now: run (") and all(label in now for label in model.labels)
+    assert "run" in history and "sit" in history
