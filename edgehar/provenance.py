@@ -81,7 +81,7 @@ class Footprint(Record):
 
 
 class FrontPoint(Record):
-    """A set-up that no other of the search beats on accuracy and every cost at once."""
+    """A set-up of a search that no other matches in accuracy with less flash."""
 
     trial: int
     model: str
@@ -96,12 +96,14 @@ class FrontPoint(Record):
 class Provenance(Record):
     model: str
     settings: dict[str, Setting] = Field(default_factory=dict)
+    options: dict[str, Setting] = Field(default_factory=dict)  # of `train`: how features were made and chosen
     seed: int = 0
     subjects: tuple[str, ...] = ()
     fingerprints: tuple[str, ...] = ()  # of the streams trained on
     left_out: tuple[str, ...] = ()  # classes too short for a window
     validation: Validation | None = None
     test_subjects: tuple[str, ...] = ()
+    test_recordings: int = 0
     test: Score | None = None
     footprint: Footprint | None = None
     front: tuple[FrontPoint, ...] = ()

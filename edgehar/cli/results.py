@@ -96,7 +96,9 @@ def show_model(pipeline: Pipeline) -> None:
     else:
         say("Not validated: there is too little data to hold any back.")
     if record.test:
-        people = ", ".join(record.test_subjects)
-        say(f"On the test people ({people}): {percent(record.test.balanced_accuracy)}.")
-    elif record.test_subjects:
-        say("The test people have no window within one of the model's labels, so there is no test score.")
+        people = f"the test people ({', '.join(record.test_subjects)})"
+        tested = people if record.test_subjects else f"the {record.test_recordings} test recordings"
+        right = f"{int(record.test.confusion.trace()):,} of {record.test.windows:,} windows right"
+        say(f"Balanced accuracy on {tested}: {percent(record.test.balanced_accuracy)}; {right}.")
+    elif record.test_recordings:
+        say("The test data has no window within one of the model's labels, so there is no test score.")

@@ -26,8 +26,14 @@ def parse_settings(pairs: list[str] | None) -> dict[str, str] | None:
 def train(
     data: DataArgument,
     out: Annotated[Path, option("The model file to write.", "MODEL", "--out", "-o")],
+    recipe: Annotated[
+        str | None, option("A published method's options: rolling or segments.", "NAME")
+    ] = None,
     window: Annotated[
-        str | None, option("Samples (128) or seconds (2.56s). Default: about 2.56 s.", "LENGTH")
+        str | None,
+        option(
+            "Samples (128), seconds (2.56s), several to try, or `recording`. Default: about 2.56s.", "LENGTH"
+        ),
     ] = None,
     hop: Annotated[str | None, option("Between decisions. Default: half the window.", "LENGTH")] = None,
     model: Annotated[
@@ -35,17 +41,32 @@ def train(
         option("logistic, svm-linear, svm-rbf, lightgbm, forest, ... Default: auto, by validation.", "NAME"),
     ] = None,
     settings: Annotated[
-        list[str] | None, option("A setting of the model; repeat for more.", "NAME=VALUE", "--set")
+        list[str] | None,
+        option("A setting of the model, or a range to search (5..9).", "NAME=VALUE", "--set"),
     ] = None,
     features: Annotated[
         str | None,
         option("Kinds to use, such as mean,std,lag_diff:4 or all. Default: chosen for you.", "KINDS"),
     ] = None,
+    parts: Annotated[
+        str | None, option("Take the features on this many parts of the window: 3, or 1..20.", "N")
+    ] = None,
+    select: Annotated[
+        str | None, option("How to select features: forward, importance, rfe, l1, none.", "WAY")
+    ] = None,
     max_features: Annotated[int | None, option("Keep this many, chosen by worth and cost.", "N")] = None,
-    max_windows: Annotated[int | None, option("Learn from at most this many. Default: 40000.", "N")] = None,
+    max_windows: Annotated[
+        int | None, option("Learn from at most this many. Default: 40000; 12000 in a search.", "N")
+    ] = None,
     test_subjects: Annotated[
         str | None, option("People to keep out of training, and score at the end.", "A,B")
     ] = None,
+    test_recordings: Annotated[
+        str | None, option("The same for recordings, by name or pattern.", "A,B*")
+    ] = None,
+    keep_twins: Annotated[
+        bool, option("Train on copies of test recordings too, as some studies did.", None, "--keep-twins")
+    ] = False,
     resample: Annotated[float | None, option("The model's rate. Default: the data's.", "HZ")] = None,
     sensors: Annotated[
         str | None, option("Which channels are axes of one sensor. Default: by name.", "GROUPS")

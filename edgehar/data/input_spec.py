@@ -12,6 +12,7 @@ from edgehar.data import units as unit_table
 from edgehar.data.magnitude import Blocks, Magnitude, find_mismatch
 from edgehar.data.names import group_sensors, key, listing, numbered_channels
 from edgehar.data.recording import Dataset, Recording, Stream
+from edgehar.data.segments import as_segments
 from edgehar.data.streams import cut
 from edgehar.data.timing import MAX_RATE_HZ, MIN_RATE_HZ, check_rate
 from edgehar.errors import InputError
@@ -32,6 +33,7 @@ class InputSpec(BaseModel):
     rate_hz: Annotated[float, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)] | None = None
     sensors: dict[str, tuple[int, ...]] = {}  # axes in the order x, y, z; a lone channel is a sensor too
     magnitudes: dict[str, Magnitude] = {}  # by sensor
+    segment: Annotated[int, Field(ge=1, le=2**31)] | None = None  # samples, where a recording has one label
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
@@ -95,7 +97,8 @@ class InputSpec(BaseModel):
             return _quantize(converted, scales[chosen])
 
         for recording in dataset.recordings:
-            yield recording, list(cut(recording, columns, quantize, dataset.rate_hz, self.rate_hz))
+            streams = list(cut(recording, columns, quantize, dataset.rate_hz, self.rate_hz))
+            yield recording, as_segments(recording.name, streams, self.segment) if self.segment else streams
 
     def _columns(self, dataset: Dataset) -> list[int]:
         if dataset.channels == numbered_channels(len(self.channels)) and "ch1" not in self.channels:

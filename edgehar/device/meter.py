@@ -47,6 +47,7 @@ class Cost:
     model: Share | None
     float_helpers: list[str]
     outputs: list[int] = field(repr=False)  # what NAME_push returned for each sample
+    calls: list[int] = field(repr=False)  # and its instructions
 
 
 def check_fits(target: Target, flash: int, ram: int) -> None:
@@ -124,4 +125,5 @@ def measure(
         model=model,
         float_helpers=sorted(s for s in image.symbols if re.fullmatch(chip.architecture.float_helpers, s)),
         outputs=outputs.tolist(),
+        calls=total.tolist(),
     )

@@ -102,6 +102,12 @@ def std(span: Span, x: Signal) -> Expr:
     return root_in_sixteenths(spread(total(span, x), squares(span, x), span.count), divisor=span.count**2)
 
 
+@feature("1/16 counts, rounded down; divides by one less than the count", shortest=2)
+def sample_std(span: Span, x: Signal) -> Expr:
+    scaled = spread(total(span, x), squares(span, x), span.count)
+    return root_in_sixteenths(scaled, divisor=span.count * (span.count - 1))
+
+
 @feature("1/16 counts, rounded down")
 def rms(span: Span, x: Signal) -> Expr:
     return root_in_sixteenths(squares(span, x), divisor=span.count)

@@ -52,7 +52,7 @@ class LightGbm(Family):
             "learning_rate": trial.suggest_float("learning_rate", 0.15, 0.7, log=True),
         }
 
-    def fit(self, examples: Examples) -> Classifier:
+    def fit_stages(self, examples: Examples) -> Classifier:
         import lightgbm
 
         turns = examples.classes if examples.classes > 2 else 1

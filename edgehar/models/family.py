@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from edgehar.errors import InputError
 from edgehar.ir.classifier import Classifier
-from edgehar.ir.interpreter import Array
 from edgehar.ir.tables import Record
+from edgehar.models.examples import Examples as Examples
+from edgehar.models.projection import fit_projection
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -22,58 +21,12 @@ if TYPE_CHECKING:
 FAMILIES: dict[str, type[Family]] = {}
 
 
-@dataclass(frozen=True)
-class Examples:
-    """Integer features to learn from. A fold may lack some of the classes."""
-
-    features: Array
-    labels: Array
-    groups: Array  # the person, recording or block of each row
-    classes: int
-    seed: int
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    @cached_property
-    def weights(self) -> Array:
-        """Every class counts the same; the mean weight is 1."""
-        counts = np.bincount(self.labels)
-        weights: Array = len(self) / np.count_nonzero(counts) / counts[self.labels]
-        return weights
-
-    @property
-    def one_hot(self) -> Array:
-        return np.equal.outer(self.labels, np.arange(self.classes))
-
-    def take(self, rows: Array) -> Examples:
-        return replace(self, features=self.features[rows], labels=self.labels[rows], groups=self.groups[rows])
-
-    def keeping(self, columns: Array) -> Examples:
-        return replace(self, features=self.features[:, columns])
-
-    def thinned(self, most: int) -> Examples:
-        rows = thinned_rows(self.labels, most)
-        return self if len(rows) == len(self) else self.take(rows)
-
-
-def thinned_rows(labels: Array, most: int) -> Array:
-    """About `most` rows, evenly spaced within each class, so rare classes keep all of theirs."""
-    if len(labels) <= most:
-        return np.arange(len(labels))
-    members = sorted((np.flatnonzero(labels == label) for label in np.unique(labels)), key=len)
-    kept = []
-    for done, rows in enumerate(members):
-        count = min(len(rows), max(1, most // (len(members) - done)))
-        kept.append(rows[np.arange(count) * len(rows) // count])
-        most -= count
-    return np.sort(np.concatenate(kept))
-
-
 class Family(Record):
     """A subclass with a `name` is registered. Its fields are the settings that `--set` changes."""
 
     name: ClassVar[str]
+    pca: int = Field(0, ge=0, le=1024, description="principal components to take first; 0 takes none")
+    undersample: bool = Field(False, description="balance the classes by dropping windows, not by weights")
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -81,7 +34,16 @@ class Family(Record):
             FAMILIES[cls.name] = cls
 
     @abstractmethod
-    def fit(self, examples: Examples) -> Classifier: ...
+    def fit_stages(self, examples: Examples) -> Classifier:
+        """Fit with `examples.weights`, then lower to integers."""
+
+    def fit(self, examples: Examples) -> Classifier:
+        examples = examples.undersampled() if self.undersample else examples
+        if not self.pca:
+            return self.fit_stages(examples)
+        curves, axes = fit_projection(examples, self.pca)
+        classifier = self.fit_stages(replace(examples, features=axes.apply(curves.apply(examples.features))))
+        return classifier.model_copy(update={"stages": (curves, axes, *classifier.stages)})
 
     @classmethod
     def suggest(cls, trial: Trial) -> dict[str, Any]:

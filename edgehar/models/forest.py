@@ -81,7 +81,7 @@ class Forest(Family):
             "leaves": trial.suggest_int("forest_leaves", 6, 96, log=True),
         }
 
-    def fit(self, examples: Examples) -> Classifier:
+    def fit_stages(self, examples: Examples) -> Classifier:
         examples = examples.thinned(MOST_ROWS)
         forest = RandomForestClassifier(
             3 * self.trees,

@@ -60,7 +60,7 @@ class Linear(OnCurves):
     @abstractmethod
     def estimator(self, seed: int) -> Any: ...
 
-    def fit(self, examples: Examples) -> Classifier:
+    def fit_stages(self, examples: Examples) -> Classifier:
         curves = fit_curves(examples, self.pieces)
         levels = curves.apply(examples.features)
         weights, bias = fit_linear(self.estimator(examples.seed), levels / LEVELS_PER_UNIT, examples)
@@ -78,6 +78,17 @@ class Logistic(Linear):
 
     def estimator(self, seed: int) -> Any:
         return LogisticRegression(C=self.c, max_iter=200, tol=3e-4)
+
+
+class L1Logistic(Linear):
+    """Multinomial logistic regression with an L1 penalty, which drops features by itself."""
+
+    name = "logistic-l1"
+
+    def estimator(self, seed: int) -> Any:
+        return LogisticRegression(
+            C=self.c, l1_ratio=1, solver="saga", max_iter=150, tol=2e-3, random_state=seed
+        )
 
 
 class LinearSvm(Linear):

@@ -11,7 +11,7 @@ from edgehar.ir.featurizer import FEATURE_LIMIT
 from edgehar.ir.interpreter import Array
 from edgehar.ir.stages import Affine, Curves
 from edgehar.ir.trees import Trees
-from edgehar.models.family import Examples
+from edgehar.models.examples import Examples
 
 # Curves' outputs divided by this have about unit variance, which the families' penalties assume.
 LEVELS_PER_UNIT = 64

@@ -101,7 +101,7 @@ class RbfSvm(OnCurves):
             "gamma": trial.suggest_float("gamma", 0.2, 2.5, log=True),
         }
 
-    def fit(self, examples: Examples) -> Classifier:
+    def fit_stages(self, examples: Examples) -> Classifier:
         examples = examples.thinned(MOST_ROWS)
         curves = fit_curves(examples, self.pieces)
         levels = curves.apply(examples.features)

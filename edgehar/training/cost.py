@@ -56,12 +56,12 @@ def often(item: Array, times: float) -> Array:
 def reduction_cost(plan: Plan, reduction: Expr) -> Array:
     hop, count, method = plan.featurizer.hop, term_count(reduction), plan.methods[reduction]
     term: Array = sum(map(once, walk(reduction.args[:1], is_window_leaf)), cost())
-    fold = cost(10, 0, 2, 7) if is_wide(reduction.low, reduction.high) else cost(10, 0, 3.5, 4)
+    fold: Array = cost(10, 0, 2, 7) if is_wide(reduction.low, reduction.high) else cost(10, 0, 3.5, 4)
     kept = cost(ram=plan.kept_bytes(reduction))
     if method == Method.BLOCKS:
-        return kept + term + fold + often(cost(18, 0, 4, 6), plan.parts(reduction) / hop)
+        return np.asarray(kept + term + fold + often(cost(18, 0, 4, 6), plan.parts(reduction) / hop))
     if method == Method.SLIDING:
-        return kept + 2 * term + fold + cost(4, 0, 2, 3)
+        return np.asarray(kept + 2 * term + fold + cost(4, 0, 2, 3))
     if method == Method.SORTED:
         return kept + cost(30, 0, 45 + 2 * count, 55 + 2.5 * count)
     passes = 4 if reduction.op == "rank" else 1

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgehar.data.splits import Folds
 from edgehar.ir.classifier import Classifier
 from edgehar.ir.interpreter import Array
 from edgehar.models.family import Examples, Family
@@ -16,10 +17,22 @@ from edgehar.training.problem import Candidates, Problem
 
 # Gives the columns to use, from a fold's number (None for the final fit) and only that fold's training rows.
 Chooser = Callable[[int | None, Examples], list[int]]
+REPEATABLE = ("features", "select", "max_features", "max_windows", "folds", "recipe")
 
 
 def every_column(_: int | None, examples: Examples) -> list[int]:
     return list(range(examples.features.shape[1]))
+
+
+def summarise(scores: list[Score], folds: Folds) -> Validation | None:
+    """None where the data is too little to hold any back."""
+    if not scores:
+        return None
+    return Validation(
+        confusion=Score.total(scores, len(scores[0].confusion)).confusion,
+        by=folds.by,
+        fold_scores=tuple(round(score.balanced_accuracy, 4) for score in scores),
+    )
 
 
 @dataclass(frozen=True)
@@ -37,20 +50,18 @@ class Setup:
         classifier, used = self.family.fit(examples.keeping(columns)).trimmed(len(columns))
         return classifier, columns[used]
 
-    def score_fold(self, fold: int) -> Score:
+    def describe(self) -> str:
+        parts = f" in {self.candidates.parts} parts" * (self.candidates.parts > 1)
+        return f"{self.family.name}, window {self.candidates.featurizer.window}{parts},"
+
+    def score(self, fold: int | None, held: Examples) -> Score:
         classifier, columns = self.fit(fold)
-        held = self.candidates.examples.keeping(columns).take(self.candidates.folds.splits[fold][1])
-        return Score.of(held.labels, classifier.predict(held.features), held.classes)
+        return Score.of(held.labels, classifier.predict(held.features[:, columns]), held.classes)
 
     def validate(self) -> Validation | None:
-        """None where the data is too little to hold any back."""
-        scores = [self.score_fold(fold) for fold in range(len(self.candidates.folds.splits))]
-        if not scores:
-            return None
-        return Validation(
-            confusion=Score.total(scores, self.candidates.examples.classes).confusion,
-            by=self.candidates.folds.by,
-            fold_scores=tuple(round(score.balanced_accuracy, 4) for score in scores),
+        examples, folds = self.candidates.examples, self.candidates.folds
+        return summarise(
+            [self.score(n, examples.take(held)) for n, (_, held) in enumerate(folds.splits)], folds
         )
 
     def pipeline(self, problem: Problem, validation: Validation | None) -> Pipeline:
@@ -59,6 +70,8 @@ class Setup:
         provenance = Provenance(
             model=self.family.name,
             settings=self.family.model_dump(),
+            options={k: v for k in REPEATABLE if (v := getattr(problem.options, k))}
+            | {"parts": candidates.parts},
             seed=problem.options.seed,
             subjects=tuple(dict.fromkeys(stream.subject for stream in problem.streams if stream.subject)),
             fingerprints=tuple(sorted({fingerprint(stream.samples) for stream in problem.streams})),

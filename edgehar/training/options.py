@@ -13,18 +13,26 @@ from edgehar.errors import InputError
 USUAL_SECONDS = 2.56
 USUAL_SAMPLES = 128
 SHORTEST_USUAL = 16
+WHOLE_RECORDING = "recording"
+BUDGETS = ("flash", "ram", "instructions", "worst_instructions")
+SELECTIONS = ("forward", "importance", "rfe", "l1", "none")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainOptions:
+    recipe: str | None = None
     window: int | str | None = None
     hop: int | str | None = None
     model: str = "auto"
     settings: Mapping[str, object] = field(default_factory=dict)
     features: str | None = None
+    parts: int | str = 1
+    select: str | None = None
     max_features: int | None = None
-    max_windows: int = 40_000
+    max_windows: int | None = None
     test_subjects: str | Sequence[object] = ()
+    test_recordings: str | Sequence[object] = ()
+    keep_twins: bool = False
     resample: float | None = None
     sensors: str | None = None
     folds: int = 5
@@ -45,32 +53,47 @@ class TrainOptions:
         for name, lowest in (least | dict.fromkeys((*BUDGETS, "seconds"), 1)).items():
             if (value := getattr(self, name)) is not None and not lowest <= value < 2**31:
                 raise InputError(f"--{name.replace('_', '-')} is {value}. Use {lowest} or more, below 2^31.")
-        if self.settings and self.model == "auto":
-            raise InputError("Settings belong to one family of models. Name it with --model.")
+        if self.model == "auto" and (own := set(self.settings) - {"pca", "undersample"}):
+            raise InputError(f"The setting {min(own)} belongs to one family of models. Name it with --model.")
+        if self.select not in (None, *SELECTIONS):
+            raise InputError(f"There is no selection {self.select!r}. Choose from: {', '.join(SELECTIONS)}.")
+        self.part_counts()
 
     @property
     def searches(self) -> bool:
         asked = ("target", *BUDGETS, "trials", "seconds", "pick")
-        return any(getattr(self, name) is not None for name in asked)
+        ranged = any(map(parse_range, self.settings.values()))
+        return ranged or any(getattr(self, name) is not None for name in asked)
 
-    @property
-    def held_out(self) -> list[str]:
-        given = self.test_subjects.split(",") if isinstance(self.test_subjects, str) else self.test_subjects
-        return [name for subject in given if (name := str(subject).strip())]
+    def part_counts(self) -> range:
+        match = re.fullmatch(r"(\d{1,2})(?:\.\.(\d{1,2}))?", str(self.parts).strip())
+        if not match or not 0 < int(match[1]) <= int(match[2] or match[1]):
+            raise InputError(
+                f"Cannot read --parts {self.parts}. Give a number from 1 to 99, or a range: 1..20."
+            )
+        return range(int(match[1]), int(match[2] or match[1]) + 1)
 
 
-BUDGETS = ("flash", "ram", "instructions", "worst_instructions")
+def parse_range(value: object) -> tuple[float, float] | None:
+    """The ends of a setting such as 200..500; None for a plain value."""
+    if ".." not in str(value):
+        return None
+    ends = re.fullmatch(r"(\d+(?:\.\d+)?)\.\.(\d+(?:\.\d+)?)", str(value).replace(" ", ""))
+    if not ends or float(ends[1]) > float(ends[2]):
+        raise InputError(f"Cannot read the range {value}. Give the lower end first, as in 200..500.")
+    low, high = (int(end) if end.isdecimal() else float(end) for end in ends.groups())
+    return low, high
 
 
 def to_samples(length: int | str, rate_hz: float | None, option: str) -> int:
-    match = re.fullmatch(r"\s*(\d{1,9})\s*|\s*(\d{0,9}[.,]?\d{1,9})\s*(m?s)\s*", str(length).lower())
+    match = re.fullmatch(r"\s*(\d{1,9})\s*|\s*(\d{0,9}\.?\d{1,9})\s*(m?s)\s*", str(length).lower())
     if not match:
         raise InputError(f"Cannot read {option} {length}. Give whole samples (128) or seconds (2.56s).")
     if match[1]:
         return int(match[1])
     if rate_hz is None:
         raise InputError(f"{option} {length} needs the data's rate. Give --rate, or a length in samples.")
-    return round(float(match[2].replace(",", ".")) * rate_hz / (1000 if match[3] == "ms" else 1))
+    return round(float(match[2]) * rate_hz / (1000 if match[3] == "ms" else 1))
 
 
 def usual_window(rate_hz: float | None, typical_run: int) -> int:

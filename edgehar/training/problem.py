@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import median_low
 
 import numpy as np
 
@@ -13,14 +14,19 @@ from edgehar.data.input_spec import InputSpec
 from edgehar.data.recording import UNLABELLED, Dataset, Stream
 from edgehar.data.splits import Folds, make_folds
 from edgehar.data.twins import twin_groups
-from edgehar.data.windows import Windows
+from edgehar.data.windows import Indices, Windows
 from edgehar.errors import InputError
 from edgehar.features.catalogue import build_featurizer, default_choice
-from edgehar.ir.featurizer import Featurizer
-from edgehar.limits import MAX_CLASSES
-from edgehar.models.family import Examples, thinned_rows
+from edgehar.features.parts import in_parts
+from edgehar.ir.featurizer import Featurizer, check_window
+from edgehar.limits import MAX_CLASSES, MAX_MODEL_FEATURES, MAX_WINDOW
+from edgehar.models.examples import Examples, thinned_rows
 from edgehar.training.cost import Prices
-from edgehar.training.options import TrainOptions, to_samples, usual_window
+from edgehar.training.holdout import hold_out
+from edgehar.training.options import WHOLE_RECORDING, TrainOptions, to_samples, usual_window
+
+MOST_WINDOWS = 40_000
+SHORTEST_PART = 4
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,18 @@ class Problem:
 
     @staticmethod
     def of(dataset: Dataset, options: TrainOptions) -> Problem:
-        training = dataset.without(options.held_out) if options.held_out else dataset
+        training, tested = hold_out(dataset, options)
         spec = InputSpec.fit(training, options.resample, options.sensors)
         streams = spec.streams(training)
-        if options.held_out:
-            twins = twin_groups([*streams, *spec.streams(dataset.select(options.held_out))])
-            tested = set(twins[len(streams) :])
-            streams = [stream for stream, twin in zip(streams, twins, strict=False) if twin not in tested]
+        if str(options.window).lower() == WHOLE_RECORDING:
+            nominal = median_low(len(stream.samples) for stream in streams)
+            check_window(nominal, nominal)
+            spec = spec.model_copy(update={"segment": nominal})
+            streams = spec.streams(training)
+        if tested and not options.keep_twins:
+            twins = twin_groups([*streams, *spec.streams(tested)])
+            in_test = set(twins[len(streams) :])
+            streams = [stream for stream, twin in zip(streams, twins, strict=False) if twin not in in_test]
         problem = Problem(dataset.source, spec, dataset.labels, streams, options)
         if len(problem.runs) < 2:
             found = f"only the class {dataset.labels[min(problem.runs)]!r}" if problem.runs else "no labels"
@@ -62,22 +73,56 @@ class Problem:
         runs.pop(UNLABELLED, None)
         return runs
 
-    def window(self) -> int:
+    def windows(self, varied: bool = False) -> list[int]:
+        """The lengths to try. If none is given: the usual one, and its neighbours if `varied`."""
+        if self.input.segment:
+            return [self.input.segment]
         if self.options.window is not None:
-            return to_samples(self.options.window, self.input.rate_hz, "--window")
+            given = str(self.options.window).split(",")
+            return list(dict.fromkeys(to_samples(each, self.input.rate_hz, "--window") for each in given))
         typical = min(int(np.median(lengths)) for lengths in self.runs.values())
         # A stretch within a longer stream needs a hop to spare, since it starts anywhere.
-        whole = sum(map(len, self.runs.values())) == len(self.streams)
-        return usual_window(self.input.rate_hz, typical if whole else 2 * typical // 3)
+        longest = typical if sum(map(len, self.runs.values())) == len(self.streams) else 2 * typical // 3
+        usual = usual_window(self.input.rate_hz, longest)
+        others = [length for length in (usual // 2, usual * 2) if 8 <= length <= min(longest, MAX_WINDOW)]
+        return [usual, *others] if varied else [usual]
 
-    def hop(self, window: int) -> int:
-        given = self.options.hop
-        return max(window // 2, 1) if given is None else to_samples(given, self.input.rate_hz, "--hop")
+    def hops(self, window: int, varied: bool = False) -> list[int]:
+        if self.options.hop is not None:
+            return [to_samples(self.options.hop, self.input.rate_hz, "--hop")]
+        return [window] if self.input.segment else [max(window // 2, 1), *[window] * varied]
 
-    def candidates(self, window: int, hop: int, most_windows: int | None = None) -> Candidates:
-        spec, options = self.input, self.options
-        choice = options.features or default_choice(len(spec.channels), window)
-        featurizer = build_featurizer(choice, spec.channels, spec.sensors, window, hop)
+    def offers(
+        self, windows: Sequence[int], most_windows: int = MOST_WINDOWS, varied: bool = False
+    ) -> list[Candidates]:
+        """Candidates for each window, hop and number of parts that can serve every class that any can."""
+        offers = [
+            self.candidates(window, hop, most_windows, parts)
+            for window in windows
+            for hop in self.hops(window, varied)
+            for parts in self.part_counts(window)
+        ]
+        classes = max(len(offer.labels) for offer in offers)
+        return [offer for offer in offers if len(offer.labels) == classes]
+
+    def part_counts(self, window: int) -> list[int]:
+        """Of a range, those that keep within the limits."""
+        first, *more = self.options.part_counts()
+        each = len(self.featurizer(window, window, 1).features) if more else 0
+        return [first, *(n for n in more if n * each <= MAX_MODEL_FEATURES and n * SHORTEST_PART <= window)]
+
+    def featurizer(self, window: int, hop: int, parts: int) -> Featurizer:
+        spec = self.input
+        choice = self.options.features or default_choice(len(spec.channels), window)
+        check_window(window, hop)
+        return in_parts(
+            lambda length: build_featurizer(choice, spec.channels, spec.sensors, length, hop), window, parts
+        )
+
+    def candidates(
+        self, window: int, hop: int, most_windows: int = MOST_WINDOWS, parts: int = 1
+    ) -> Candidates:
+        options, featurizer = self.options, self.featurizer(window, hop, parts)
         windows = Windows.cut(self.streams, window, hop)
         present = np.unique(windows.labels)
         if len(present) < 2:
@@ -89,14 +134,16 @@ class Problem:
             )
         if len(present) > MAX_CLASSES:
             raise InputError(f"{self.source} has {len(present)} classes, above {MAX_CLASSES}. Merge some.")
-        windows = windows.take(thinned_rows(windows.labels, min(options.max_windows, most_windows or 2**31)))
+        windows = windows.take(thinned_rows(windows.labels, options.max_windows or most_windows))
         folds = make_folds(windows, options.folds, options.seed)
         features = compute_features(featurizer, *windows.joined())
         examples = Examples(
             features, np.searchsorted(present, windows.labels), folds.groups, len(present), options.seed
         )
         labels = tuple(self.labels[label] for label in present)
-        return Candidates(featurizer, labels, replace(windows, labels=examples.labels), examples, folds)
+        return Candidates(
+            featurizer, labels, replace(windows, labels=examples.labels), examples, folds, parts
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +155,14 @@ class Candidates:
     windows: Windows
     examples: Examples
     folds: Folds
+    parts: int = 1
 
     @cached_property
     def prices(self) -> Prices:
         return Prices.of(self.featurizer, len(self.labels))
+
+    def restricted(self, rows: Indices, folds: int) -> Candidates:
+        """Only these rows, with folds of their own."""
+        windows = self.windows.take(rows)
+        inner = make_folds(windows, folds, self.examples.seed)
+        return replace(self, windows=windows, examples=self.examples.take(rows), folds=inner)

@@ -1,0 +1,108 @@
+"""What the chip can spare, and whether a model, compiled and run on it, stays within that."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from edgehar.backends.source.program import c_files
+from edgehar.device.meter import measure
+from edgehar.device.targets import find_target
+from edgehar.exporting.vectors import hostile_windows
+from edgehar.ir.interpreter import Array
+from edgehar.pipeline import Pipeline
+from edgehar.provenance import Footprint
+from edgehar.training.options import BUDGETS, TrainOptions
+
+USUAL_TARGET, PLAIN_TARGET = "cortex-m4f", "cortex-m0plus"
+# For paths that the measured data did not take.
+INSTRUCTION_MARGIN, WORST_MARGIN, STACK_MARGIN = 1.03, 1.08, 8
+# A plain core spends about this much more than a rich one on well-chosen features.
+PLAIN_TO_RICH = 1.6
+MOST_REAL_SAMPLES = 6000
+
+
+@dataclass(frozen=True)
+class Reading:
+    footprint: Footprint
+    needs: tuple[float, ...]  # with margins, in the order of BUDGETS
+
+
+def read_cost(pipeline: Pipeline, target: str) -> Reading:
+    """Run each class's example, then hostile input. The budget must hold for the dearest class."""
+    window, hop = pipeline.window, pipeline.hop
+    run = -(-window // hop) * hop
+    real = np.resize(
+        pipeline.examples,
+        (
+            window + max(run, min(len(pipeline.examples), MOST_REAL_SAMPLES)) // hop * hop + run,
+            pipeline.featurizer.channels,
+        ),
+    )
+    hostile = [np.resize(each, (run, real.shape[1])) for each in hostile_windows(window, real.shape[1])]
+    with TemporaryDirectory(prefix="edgehar-") as folder:
+        for name, text in c_files(pipeline, "model").items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        cost = measure(
+            folder,
+            "model",
+            np.concatenate([real, *hostile]).astype(np.int16),
+            target,
+            window,
+            until=len(real),
+        )
+    dearest = float(np.reshape(cost.calls[window : len(real)], (-1, hop)).mean(axis=1).max())
+    footprint = Footprint(
+        target=target,
+        compiler=cost.compiler,
+        flash=cost.flash,
+        ram=cost.ram,
+        instructions=round(cost.mean_instructions, 1),
+        worst_instructions=cost.worst_instructions,
+    )
+    needs = (
+        cost.flash,
+        cost.ram + STACK_MARGIN,
+        dearest * INSTRUCTION_MARGIN,
+        cost.worst_instructions * WORST_MARGIN,
+    )
+    return Reading(footprint, needs)
+
+
+@dataclass(frozen=True)
+class Budget:
+    target: str | None  # None: nothing is measured
+    limits: tuple[float, ...]  # in the order of BUDGETS; infinite where none is set
+
+    @staticmethod
+    def of(options: TrainOptions) -> Budget:
+        limits = [getattr(options, name) or math.inf for name in BUDGETS]
+        if options.target is None and min(limits) == math.inf:
+            return Budget(None, tuple(limits))
+        chip = find_target(options.target or USUAL_TARGET)
+        return Budget(chip.name, (min(limits[0], chip.flash), min(limits[1], chip.ram), *limits[2:]))
+
+    def load(self, needs: tuple[float, ...]) -> float:
+        """The fullest measure, as a share of its limit."""
+        return max(need / limit for need, limit in zip(needs, self.limits, strict=True))
+
+    def allowance(self, hop: int) -> Array:
+        """The limits in the measures of the cost estimate. The other kind of core gets its usual share."""
+        flash, ram, mean, worst = self.limits
+        time = min(mean, worst / min(hop, 8))
+        rich = (
+            time if self.target == USUAL_TARGET else time / PLAIN_TO_RICH / (6 if self.target == "avr" else 1)
+        )
+        return np.array([flash, ram, rich, rich * PLAIN_TO_RICH])
+
+    def shortfall(self, needs: tuple[float, ...]) -> str:
+        """The options that would have to be raised, with the values that would do."""
+        return ", ".join(
+            f"--{name.replace('_', '-')} {math.ceil(need)}"
+            for name, need, limit in zip(BUDGETS, needs, self.limits, strict=True)
+            if need > limit
+        )

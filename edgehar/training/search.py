@@ -1,0 +1,222 @@
+"""Search for the most accurate model that fits a budget. Every trial's model is compiled and measured."""
+
+from __future__ import annotations
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+
+import optuna
+from optuna.samplers import PartialFixedSampler, TPESampler
+
+from edgehar.errors import CheckError, InputError
+from edgehar.ir.tables import Record
+from edgehar.pipeline import Pipeline
+from edgehar.provenance import Footprint, FrontPoint, Validation
+from edgehar.training.budget import PLAIN_TARGET, PLAIN_TO_RICH, USUAL_TARGET, Budget, Reading, read_cost
+from edgehar.training.choosing import Progress
+from edgehar.training.problem import Problem
+from edgehar.training.space import Point, Space
+from edgehar.training.studies import open_study
+
+USUAL_TRIALS = 60
+CUTS = 3
+# Scores this close are equal for all that validation can tell, and the cheaper model is taken.
+NEAR_EQUAL = 0.002
+Finish = Callable[[Pipeline], Pipeline]
+
+
+class Outcome(Record):
+    trial: int
+    point: Point
+    features: int
+    validation: Validation | None = None  # None when far over the budget
+    footprint: Footprint | None = None
+    needs: tuple[float, ...] = ()
+    load: float = 0  # the fullest measure, as a share of its limit
+    plain_load: float = 0  # on a Cortex-M0+, as a share of what a budget for the M4F suggests there
+    weight: float  # what ranks near equals: instructions on the plainest core measured, else the tables' size
+
+    @property
+    def fits(self) -> bool:
+        return self.load <= 1
+
+    @property
+    def accuracy(self) -> float:
+        return self.validation.balanced_accuracy if self.validation else 0
+
+    @property
+    def value(self) -> float:
+        return self.accuracy - 0.1 * max(0, self.plain_load - 1) if self.fits else -self.load
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    before = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            yield
+    finally:
+        optuna.logging.set_verbosity(before)
+
+
+class Search:
+    def __init__(self, problem: Problem, finish: Finish) -> None:
+        self.problem, self.options, self.finish = problem, problem.options, finish
+        self.budget = Budget.of(problem.options)
+        self.space = Space(problem, self.budget)
+        if not self.space.offers[0].folds.splits:
+            raise InputError(
+                f"{problem.source} is too little to validate on, which a search needs. Record more."
+            )
+        self.study = open_study(problem)
+
+    def outcomes(self) -> list[Outcome]:
+        done = self.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
+        return [Outcome.model_validate(trial.user_attrs["outcome"]) for trial in done]
+
+    def build(self, point: Point, validation: Validation | None = None) -> tuple[Pipeline, Reading | None]:
+        pipeline = self.finish(self.space.setup(point).pipeline(self.problem, validation))
+        return pipeline, read_cost(pipeline, self.budget.target) if self.budget.target else None
+
+    def attempt(self, number: int, point: Point) -> Outcome:
+        """The best models fill the budget, so one that is over loses features until it fits."""
+        for cut in range(CUTS + 1):
+            pipeline, reading = self.build(point)
+            load = self.budget.load(reading.needs) if reading else 0
+            if load <= 1 or point.features <= 1 or cut == CUTS:
+                break
+            fewer = min(point.features - 1, math.floor(point.features / load ** (1.3 + cut)))
+            point = point.model_copy(update={"features": max(1, fewer)})
+        outcome = Outcome(
+            trial=number,
+            point=point,
+            features=len(pipeline.featurizer.features),
+            footprint=reading and reading.footprint,
+            needs=reading.needs if reading else (),
+            load=load,
+            weight=reading.footprint.instructions if reading else len(pipeline.classifier.model_dump_json()),
+        )
+        if not outcome.fits:
+            return outcome
+        with ThreadPoolExecutor(1) as pool:
+            plain = (
+                pool.submit(read_cost, pipeline, PLAIN_TARGET) if self.budget.target == USUAL_TARGET else None
+            )
+            changes: dict[str, object] = {"validation": self.space.setup(point).validate()}
+        if plain:
+            changes["weight"] = plain.result().footprint.instructions
+            changes["plain_load"] = (
+                plain.result().footprint.instructions / PLAIN_TO_RICH / self.budget.limits[2]
+            )
+        return outcome.model_copy(update=changes)
+
+    def run_trial(self) -> None:
+        trial, openings = self.study.ask(), self.space.openings()
+        # Seeded by the trial, so a resumed search goes on as it would have, and two processes differ.
+        seed = (self.options.seed * 100_003 + trial.number) % 2**32
+        sampler = TPESampler(n_startup_trials=len(openings) + 5, multivariate=True, group=True, seed=seed)
+        self.study.sampler = (
+            PartialFixedSampler(openings[trial.number], sampler) if trial.number < len(openings) else sampler
+        )
+        try:
+            outcome = self.attempt(trial.number, self.space.suggest(trial))
+        except BaseException:
+            self.study.tell(trial, state=optuna.trial.TrialState.FAIL)
+            raise
+        trial.set_user_attr("outcome", outcome.model_dump(mode="json"))
+        self.study.tell(trial, outcome.value)
+
+    def run(self, progress: Progress) -> None:
+        options, started = self.options, time.monotonic()
+        wanted = options.trials or (math.inf if options.seconds else USUAL_TRIALS)
+        while len(done := self.outcomes()) < wanted:
+            if done and time.monotonic() - started > (options.seconds or math.inf):
+                break
+            best = max((outcome.accuracy for outcome in done), default=0)
+            standing = f"the best that fits has {best:.1%}" if best else "nothing fits yet"
+            progress(f"Trial {len(done) + 1}{f' of {wanted}' * (wanted < math.inf)}; {standing}")
+            self.run_trial()
+
+    def winner(self, outcomes: list[Outcome]) -> Outcome:
+        if self.options.pick is not None:
+            picked = [outcome for outcome in outcomes if outcome.trial == self.options.pick and outcome.fits]
+            if not picked:
+                raise InputError(
+                    f"This search has no trial {self.options.pick} that fits. Pick one from its front."
+                )
+            return picked[0]
+        best = max(outcomes, key=lambda outcome: outcome.value)
+        if not best.fits:
+            raise self.nothing_fits(best)
+        near = (outcome for outcome in outcomes if outcome.fits and outcome.value >= best.value - NEAR_EQUAL)
+        return min(near, key=lambda outcome: outcome.weight)
+
+    def nothing_fits(self, smallest: Outcome) -> CheckError:
+        cost = smallest.footprint
+        assert cost
+        return CheckError(
+            f"No model fits the budget on {cost.target}. The smallest found, {smallest.point.model} on "
+            f"{smallest.features} feature(s), takes {cost.flash:,} B of flash, {cost.ram:,} B of RAM, "
+            f"{cost.instructions:,.0f} instructions a sample and {cost.worst_instructions:,} in one call. "
+            f"It needs at least {self.budget.shortfall(smallest.needs)}."
+        )
+
+    def front(self, outcomes: list[Outcome], winner: Outcome) -> tuple[FrontPoint, ...]:
+        """Those that no other matches in accuracy with less flash."""
+        points, best = [], 0.0
+        measured = [
+            (outcome, outcome.footprint) for outcome in outcomes if outcome.footprint and outcome.validation
+        ]
+        for outcome, footprint in sorted(measured, key=lambda pair: (pair[1].flash, -pair[0].accuracy)):
+            if outcome.accuracy > best or outcome is winner:
+                best, featurizer = (
+                    max(best, outcome.accuracy),
+                    self.space.offers[outcome.point.offer].featurizer,
+                )
+                point = FrontPoint(
+                    trial=outcome.trial,
+                    model=outcome.point.model,
+                    features=outcome.features,
+                    window=featurizer.window,
+                    hop=featurizer.hop,
+                    balanced_accuracy=round(outcome.accuracy, 4),
+                    footprint=footprint,
+                    fits=outcome.fits,
+                )
+                points.append(point)
+        return tuple(points)
+
+
+def search(problem: Problem, progress: Progress, finish: Finish = lambda pipeline: pipeline) -> Pipeline:
+    """`finish` completes each model, with a decoder for instance, before it is measured."""
+    progress("Computing features")
+    with quietly():
+        state = Search(problem, finish)
+        if problem.options.pick is None or not state.outcomes():
+            state.run(progress)
+        outcomes = state.outcomes()
+    winner = state.winner(outcomes)
+    progress(f"Fitting trial {winner.trial} on all the training data, and measuring it")
+    validation = winner.validation and winner.validation.model_copy(update={"candidates": len(outcomes)})
+    # Measured again, since a stored trial may come from a machine with another compiler.
+    pipeline, reading = state.build(winner.point, validation)
+    if reading and state.budget.load(reading.needs) > 1:
+        raise CheckError(
+            f"Trial {winner.trial} fitted where it was searched, but with {reading.footprint.compiler} "
+            f"it needs {state.budget.shortfall(reading.needs)}. Search again with another --storage."
+        )
+    counted = {"max_features": winner.point.features} if winner.point.features else {}
+    record = {
+        "options": pipeline.provenance.options | counted,
+        "footprint": reading and reading.footprint,
+        "front": state.front(outcomes, winner),
+        "trial": winner.trial,
+    }
+    return replace(pipeline, provenance=pipeline.provenance.model_copy(update=record))

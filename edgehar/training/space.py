@@ -1,0 +1,100 @@
+"""What a search may vary, and how a point of that space becomes a set-up."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+from optuna import Trial
+
+from edgehar.ir.tables import Record
+from edgehar.models.family import configure, find_family
+from edgehar.provenance import Setting
+from edgehar.training.budget import Budget
+from edgehar.training.choosing import USUAL_SCARCITY, setups_for
+from edgehar.training.fitting import Setup
+from edgehar.training.options import parse_range
+from edgehar.training.problem import Problem
+from edgehar.training.selection import Rankings
+
+SEARCHED_FAMILIES = ("logistic", "svm-rbf", "lightgbm", "svm-linear", "forest")
+# How much a feature's cost counts against its worth.
+THRIFTS = (0.5, 0.25, 0.85)
+MOST_FEATURES, MOST_WINDOWS = 100, 12_000
+# The estimate may be this far too high; measuring cuts back what is too much.
+OPTIMISM = 1.1
+
+
+class Point(Record):
+    """All that is needed to make a trial's model again."""
+
+    offer: int
+    model: str
+    settings: dict[str, Setting]
+    thrift: float
+    features: int  # 0 where the options fix how they are selected
+
+
+class Space:
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self.options, self.budget = problem.options, budget
+        self.offers = problem.offers(problem.windows(varied=True), MOST_WINDOWS, varied=True)
+        self.families = (
+            SEARCHED_FAMILIES if self.options.model == "auto" else (find_family(self.options.model).name,)
+        )
+        self.counts_features = self.options.select in (None, "forward")
+        self.rankings = cache(self.make_rankings)
+        for end in (0, -1):  # refuse a wrong setting now, not in the middle of the search
+            ends = {key: (parse_range(value) or [value])[end] for key, value in self.options.settings.items()}
+            configure(self.families[0], ends)
+
+    def make_rankings(self, offer: int, thrift: float) -> Rankings:
+        candidates = self.offers[offer]
+        scarcity = 1 / self.budget.allowance(candidates.featurizer.hop)
+        # What has no limit still counts a little, so that nothing is wasted.
+        return Rankings(candidates.prices, scarcity + USUAL_SCARCITY / 100, thrift)
+
+    def affordable(self, offer: int, thrift: float) -> int:
+        """How many features of the ranking the estimate has room for."""
+        candidates, rankings = self.offers[offer], self.rankings(offer, thrift)
+        allowance = OPTIMISM * self.budget.allowance(candidates.featurizer.hop)
+        most = min(self.options.max_features or MOST_FEATURES, len(candidates.featurizer.features))
+        for count in range(2, most + 1):
+            if np.any(candidates.prices.total(rankings.first(None, candidates.examples, count)) > allowance):
+                return count - 1
+        return most
+
+    def openings(self) -> list[dict[str, object]]:
+        """Trials to start from: sensible settings, with the budget filled."""
+        usual = {"thrift": THRIFTS[0], "fill": 1.0, "offer": 0, "log2_pieces": 1, "c": 1.0}
+        usual |= {"vectors": min(2 * len(self.offers[0].labels) + 4, 96), "gamma": 0.7}
+        changes: list[dict[str, object]] = [{"model": family} for family in self.families[:3]]
+        if self.counts_features:
+            changes += [{"fill": 0.3}, {"log2_pieces": 0}, {"thrift": THRIFTS[1]}, {"thrift": THRIFTS[2]}]
+        changes += [{"offer": offer} for offer in range(1, min(len(self.offers), 6))]
+        return [usual | {"model": self.families[0]} | change for change in changes]
+
+    def suggest(self, trial: Trial) -> Point:
+        offer = trial.suggest_categorical("offer", range(len(self.offers)))
+        model = trial.suggest_categorical("model", self.families)
+        settings = find_family(model).suggest(trial)
+        for name, value in self.options.settings.items():
+            if not (ends := parse_range(value)):
+                settings[name] = value
+            elif isinstance(ends[0], int) and isinstance(ends[1], int):
+                settings[name] = trial.suggest_int(f"set {name}", ends[0], ends[1], log=ends[0] > 0)
+            else:
+                settings[name] = trial.suggest_float(f"set {name}", *ends, log=ends[0] > 0)
+        rounded = {key: float(f"{v:.3g}") if isinstance(v, float) else v for key, v in settings.items()}
+        thrift, features = 0.0, 0
+        if self.counts_features:
+            thrift = trial.suggest_categorical("thrift", THRIFTS)
+            features = max(1, round(trial.suggest_float("fill", 0.3, 1.1) * self.affordable(offer, thrift)))
+            features = min(features, self.options.max_features or features)
+        return Point(offer=offer, model=model, settings=rounded, thrift=thrift, features=features)
+
+    def setup(self, point: Point) -> Setup:
+        candidates, family = self.offers[point.offer], configure(point.model, point.settings)
+        if not point.features:
+            return setups_for(candidates, [family], self.options)[0]
+        return Setup(candidates, family, self.rankings(point.offer, point.thrift).chooser(point.features))
