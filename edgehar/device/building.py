@@ -76,6 +76,12 @@ def emulated_c(bundle: Bundle, target: str) -> Iterator[Probe]:
         flags = probe_flags(bundle, message_bytes)
         objects = toolchain.compile([tools.HARNESS / "probe.c", *sources], flags, scratch)
         image = toolchain.link(objects, [PROBE_FUNCTION], scratch)
+        # With every entry point linked, the image may outgrow the real chip, but not the emulator.
+        if image.flash > chip.architecture.emulated_flash:
+            raise CheckError(
+                f"Its {image.flash:,} B of code are far more than the {chip.chip} has. "
+                "Train with a --flash budget."
+            )
         command = emulator.command(chip, image, scratch, "serve", [image.symbols[PROBE_FUNCTION]])
         with connect(command, emulator.folder, message_bytes) as connection:
             tool, entries = f"{toolchain.name} {OPTIMISATION}", c_entries(bundle.manifest.name)

@@ -30,7 +30,7 @@ class Case:
 
 
 def known_samples(bundle: Bundle) -> NDArray[np.int16]:
-    return np.asarray(bundle.vectors.samples, np.int16)
+    return bundle.vectors.samples.astype(np.int16)
 
 
 def known_answers(bundle: Bundle) -> Case:
@@ -40,7 +40,7 @@ def known_answers(bundle: Bundle) -> Case:
 
 def variations(bundle: Bundle) -> Case:
     """Blends of the real known answers, louder, quieter and tilted. They reach far more of the model."""
-    real = known_samples(bundle)[: bundle.vectors.training_samples or None].astype(np.float32)
+    real = known_samples(bundle)[: bundle.vectors.training_samples].astype(np.float32)
     window, hop, channels = bundle.manifest.window, bundle.manifest.hop, real.shape[1]
     decisions = np.clip(VARIED_VALUES // (max(window, hop) * channels), 4, VARIED_WINDOWS)
     count = -(-decisions * hop // window) + 1
@@ -58,8 +58,13 @@ def variations(bundle: Bundle) -> Case:
     return Case("the varied inputs", samples, bundle.reference(samples), (Entry.PUSH_RESULT,), on_chips=False)
 
 
+def to_counts(bundle: Bundle, units: NDArray[np.float32]) -> NDArray[np.int16]:
+    """Python refuses NaN as it reads the data. A device cannot, so there NaN is 0."""
+    return bundle.pipeline.input.quantize(np.where(np.isnan(units), 0, units))
+
+
 def unrounded(bundle: Bundle) -> Case:
-    """Floats between counts, on ties, and beyond full scale."""
+    """Floats between counts, on ties, beyond full scale, and not numbers."""
     window, hop = bundle.manifest.window, bundle.manifest.hop
     counts = known_samples(bundle)[: window + 4 * max(window, hop)]
     random = np.random.default_rng(0)
@@ -67,10 +72,10 @@ def unrounded(bundle: Bundle) -> Case:
     edges = np.array(
         [0, 0.49999997, 0.5, 1.5, 2.5, 32766.5, 32767.5, 32768.5, 65536, 2.0**31, 2.0**64, np.inf]
     )
-    extreme = np.repeat(np.r_[edges, -edges][:, None], counts.shape[1], axis=1)
+    extreme = np.repeat(np.r_[np.nan, edges, -edges][:, None], counts.shape[1], axis=1)
     with np.errstate(over="ignore"):
         units = (np.r_[extreme, ordinary] / bundle.manifest.scales).astype(np.float32)
-    expected = bundle.reference(bundle.pipeline.input.quantize(units))
+    expected = bundle.reference(to_counts(bundle, units))
     return Case("the unrounded inputs", units, expected, (Entry.PUSH_UNITS,))
 
 

@@ -23,7 +23,8 @@ from edgehar.errors import CheckError, InputError
 
 START, QUANTIZE, SELF_TEST, LABEL = 0, 5, 6, 7
 SIZE, REQUEST = struct.Struct("<I"), struct.Struct("<ii")
-REPLY_SECONDS = 300.0
+REPLY_SECONDS = 120.0
+MESSAGE_SAMPLES = 1024  # so that even a slow model on an emulator replies in time
 
 
 class Sizes(NamedTuple):
@@ -120,7 +121,7 @@ class Probe(Runner):
         if samples.shape[1:] != (self.sizes.channels,):
             raise InputError(f"Give samples as time x {self.sizes.channels} channels, not {samples.shape}.")
         widest = max(record.itemsize, samples.itemsize * self.sizes.channels)
-        step = (self.connection.message_bytes - REQUEST.size) // widest
+        step = min(MESSAGE_SAMPLES, (self.connection.message_bytes - REQUEST.size) // widest)
         if not step:
             raise CheckError(f"One decision's results take {widest:,} B, more than this chip can hold.")
         parts = (samples[start : start + step] for start in range(0, len(samples), step))

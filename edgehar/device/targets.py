@@ -18,6 +18,7 @@ class Architecture:
     float_helpers: str  # matches the names of the software floating-point routines
     message_bytes: int  # the most that the emulator passes to or from the chip at once
     double_bytes: int = 8
+    emulated_flash: int = 15 << 20
 
 
 LIBGCC_FLOAT = r"__(fix\w+|[a-z]+[sd]f\d?)"
@@ -30,7 +31,9 @@ RISCV = Architecture(
     LIBGCC_FLOAT,
     1 << 18,
 )
-AVR = Architecture("avr", ("avr-gcc",), 0, 0x80_0100, LIBGCC_FLOAT, 3 << 10, double_bytes=4)
+AVR = Architecture(
+    "avr", ("avr-gcc",), 0, 0x80_0100, LIBGCC_FLOAT, 3 << 10, double_bytes=4, emulated_flash=127 << 10
+)
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,10 @@ def c_sources(folder: Path) -> list[Path]:
 
 
 def interface_flags(folder: Path, name: str) -> list[str]:
-    """Let a harness include the export's header as HEADER, and spell NAME_x as API(x) or CONSTANT(X)."""
+    """Let a harness include the export's header as HEADER, and spell NAME_x as API(x) or CONSTANT(X).
+
+    The harness's own headers have a hyphen in their names, so that none can hide an export's.
+    """
     return [
         "-iquote",
         str(folder.absolute()),

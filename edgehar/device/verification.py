@@ -45,7 +45,8 @@ class Verification:
 
 def compare(bundle: Bundle, case: Case, actual: Outputs, source: str, single_precision: bool = False) -> None:
     if difference := first_difference(bundle, case.expected, actual, single_precision):
-        number, first = difference.start // bundle.manifest.hop, case.offset + difference.start
+        first = case.offset + difference.start
+        number = first // bundle.manifest.hop
         where = f"window {number} (samples {first} to {first + bundle.manifest.window - 1}) of {case.name}"
         raise CheckError(f"In {where}, from {source}: {difference.what}.")
 
@@ -102,7 +103,7 @@ class Trial:
             self.check.windows += len(case.expected.starts)
 
     def check_conversion(self, probe: Probe, case: Case) -> None:
-        actual, expected = probe.quantize(case.samples), self.bundle.pipeline.input.quantize(case.samples)
+        actual, expected = probe.quantize(case.samples), cases.to_counts(self.bundle, case.samples)
         if len(wrong := np.argwhere(actual != expected)):
             at = tuple(wrong[0])
             channel = self.bundle.manifest.channels[at[1]]

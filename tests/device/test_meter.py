@@ -89,6 +89,11 @@ def test_the_model_is_what_runs_below_its_score_function(measure, target):
     assert 90 < cost.model.ram < 140 and cost.featurizer.ram < 50
 
 
+def test_avr_code_stays_aligned_after_a_table_of_odd_length(measure):
+    above = "#include <avr/pgmspace.h>\nstatic const char table[3] PROGMEM = {7, 8, 9};"
+    assert measure("avr", "return pgm_read_byte(&table[sample[0]]);", above).outputs == [7, 8, 7, 8]
+
+
 @pytest.mark.parametrize("target", ["cortex-m0plus", "rv32imc", "avr"])
 def test_software_floating_point_is_named(measure, target):
     cost = measure(target, "return (int)(sample[1] * 0.3f);")

@@ -5,7 +5,7 @@
  */
 #include <stddef.h>
 
-#include "chip.h"
+#include "chip-interface.h"
 
 /* The headers come in another package than the library, so this file uses no field of avr_t by name. */
 typedef struct avr_t avr_t;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unicorn/unicorn.h>
 
-#include "chip.h"
+#include "chip-interface.h"
 
 enum {
     FLASH = 0x1000,

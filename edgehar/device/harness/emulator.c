@@ -15,8 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "chip.h"
-#include "pipe.h"
+#include "chip-interface.h"
+#include "pipe-messages.h"
 
 enum { PAINT = 0xA5, MAX_MODEL_ENTRIES = 16 };
 

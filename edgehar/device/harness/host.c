@@ -1,5 +1,5 @@
 /* Serve probe.c on this computer. */
-#include "pipe.h"
+#include "pipe-messages.h"
 
 int edgehar_probe(uint8_t *request);
 

@@ -31,7 +31,7 @@ static void put(const void *bytes, unsigned size) {
 
 static void put_int32(int32_t value) { put(&value, sizeof value); }
 
-static void put_result(void) {
+static void put_outputs(void) {
     for (int i = 0; i < CONSTANT(FEATURES); i++) put_int32(result.features[i]);
     for (int i = 0; i < SCORES; i++) {
         SCORE_TYPE score = result.scores[i];
@@ -68,7 +68,7 @@ static void feed(int32_t command, const uint8_t *samples, int32_t count) {
         if (label == NO_DECISION) continue;
         put_int32(position);
         put_int32(label);
-        if (command == PUSH_RESULT || command == ADD_DECIDE) put_result();
+        if (command == PUSH_RESULT || command == ADD_DECIDE) put_outputs();
     }
 }
 
