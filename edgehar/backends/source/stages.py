@@ -14,53 +14,62 @@ from edgehar.ir.tables import INT32_MAX, Range, hull
 from edgehar.ir.trees import Trees
 
 SCORE_RANGE = (-INT32_MAX, INT32_MAX)
+# More running sums than this no longer fit a chip's registers.
+MOST_LANES = 8
 
 
 @singledispatch
-def template_values(stage: Stage, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+def template_values(stage: Stage, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
     """Define a stage's tables, and give what its template needs."""
     raise NotImplementedError(type(stage))
 
 
 @template_values.register
-def _(stage: Curves, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+def _(stage: Curves, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
     multipliers, shifts = stage.slopes()
     return {
-        "knots": unit.table(
-            "knot", stage.knots, "Per feature, where its curve bends, in the feature's unit."
-        ),
+        "starts": unit.table("knot", stage.knots[:, :-1], "Per piece of a curve, the value where it starts."),
+        "ends": unit.table("last_knot", stage.knots[:, -1], "Per curve, the value where it ends."),
         "multipliers": unit.table("slope", multipliers, "Per piece of a curve, its slope's multiplier."),
         "shifts": unit.table("slope_shift", shifts, "Per piece of a curve, its slope's right shift."),
     }
 
 
+def lane_table(unit: Unit, name: str, rows: Array, lanes: int, what: str) -> Table:
+    """A table of outputs x inputs, in the order in which stages/sums.j2 reads it."""
+    if lanes == 1:
+        return unit.table(name, rows, f"Per output, {what} for each input.")
+    side_by_side = rows.reshape(-1, lanes, rows.shape[1]).transpose(0, 2, 1)
+    return unit.table(name, side_by_side, f"Per {lanes} outputs and per input, {what} for each of them.")
+
+
 @template_values.register
-def _(stage: Affine, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+def _(stage: Affine, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
     reach = max(stage.reach(inputs))
     return {
-        "weights": unit.table("weight", stage.weights, "Per output, a weight for each input."),
+        "weights": lane_table(unit, "weight", stage.weights, lanes, "a weight"),
         "bias": unit.table("bias", stage.bias, "Per output, where its sum starts."),
-        "sum_type": unit.dialect.number(-reach, reach),
+        **dict.fromkeys(("sum_type", "value_type"), unit.dialect.number(-reach, reach)),
     }
 
 
 @template_values.register
-def _(stage: Kernel, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+def _(stage: Kernel, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
     farthest = stage.farthest(inputs)
     return {
-        "centres": unit.table("centre", stage.centres, "The kernel's centres, in the unit of its inputs."),
-        "sum_type": unit.dialect.number(0, farthest),
+        "centres": lane_table(unit, "centre", stage.centres, lanes, "the centre's value"),
         "nearness": define_routine(unit, stage.nearness(farthest)),
+        **dict.fromkeys(("sum_type", "value_type"), unit.dialect.number(0, farthest)),
     }
 
 
 @template_values.register
-def _(stage: Distances, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+def _(stage: Distances, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
     return {
-        "centres": unit.table("centre", stage.centres, "Per output, its centre, in the unit of the inputs."),
-        "weights": unit.table("weight", stage.weights, "Per output, a weight for each squared gap."),
+        "centres": lane_table(unit, "centre", stage.centres, lanes, "the centre's value"),
+        "weights": lane_table(unit, "weight", stage.weights, lanes, "the weight of the squared gap"),
         "bias": unit.table("bias", stage.bias, "Per output, its value at the centre."),
-        "square_type": unit.dialect.number(0, stage.squares(inputs).max()),
+        "value_type": unit.dialect.number(0, stage.squares(inputs).max()),
         "sum_type": unit.dialect.number(0, max(stage.reach(inputs))),
     }
 
@@ -77,8 +86,19 @@ def shared_rows(rows: Array) -> tuple[Array, Array | None]:
     return rows, None
 
 
+def in_order_of_outputs(stage: Trees) -> Trees:
+    """The tables with each turn's trees together, so that their sum can stay in a register."""
+    turns = np.arange(len(stage.sizes)) % stage.turns
+    trees, nodes, leaves = (
+        np.argsort(np.repeat(turns, entries), kind="stable") for entries in (1, stage.sizes - 1, stage.sizes)
+    )
+    orders = {"sizes": trees, "inputs": nodes, "thresholds": nodes, "left_leaves": nodes, "leaves": leaves}
+    return stage.model_copy(update={name: getattr(stage, name)[order] for name, order in orders.items()})
+
+
 @template_values.register
-def _(stage: Trees, unit: Unit, inputs: list[Range]) -> dict[str, object]:
+def _(stage: Trees, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
+    stage = in_order_of_outputs(stage)
     splits, split_numbers = shared_rows(np.c_[stage.inputs, stage.thresholds])
     leaves, leaf_numbers = shared_rows(stage.leaves)
     # A node's two fields share an entry where that saves a byte.
@@ -115,9 +135,13 @@ def define_stages(
     ranges: list[list[Range]],
     source: tuple[str, str],
     result: str | None,
+    hurried: bool = False,
 ) -> tuple[list[str], str]:
     """Define a function per stage. Gives the lines that run them on `source` (its name and type), and the
-    array that then holds the outputs: `result`, of 32 bits, if given."""
+    array that then holds the outputs: `result`, of 32 bits, if given.
+
+    `hurried` spends some bytes of flash on fewer instructions, which suits frequent decisions.
+    """
     dialect, lines = unit.dialect, []
     array, element = source
     for number, stage in enumerate(stages):
@@ -126,13 +150,15 @@ def define_stages(
         is_last = result is not None and number == len(stages) - 1
         low, high = hull(outputs)
         out_type = dialect.storage(*(SCORE_RANGE if is_last else (low, high)))
-        values = template_values(stage, unit, inputs)
+        lanes = max(n for n in range(1, MOST_LANES + 1) if len(outputs) % n == 0) if hurried else 1
+        values = template_values(stage, unit, inputs, lanes)
         doc, _, body = unit.render(
             f"stages/{kind}.j2",
             stage=stage,
             inputs=len(inputs),
             outputs=len(outputs),
             out_type=out_type,
+            lanes=lanes,
             **values,
         ).partition("\n")
         symbol = dialect.symbol(unit.names(kind))
