@@ -89,6 +89,11 @@ def test_the_model_is_what_runs_below_its_score_function(measure, target):
     assert 90 < cost.model.ram < 140 and cost.featurizer.ram < 50
 
 
+def test_the_mathematics_of_m2cgen_links_without_a_c_library(measure):
+    cost = measure("rv32imc", "return (int)(100 * exp(pow(sample[0] + 0.5, 2.0)));", "#include <math.h>")
+    assert cost.outputs == [128, 948, 128, 948]
+
+
 def test_avr_code_stays_aligned_after_a_table_of_odd_length(measure):
     above = "#include <avr/pgmspace.h>\nstatic const char table[3] PROGMEM = {7, 8, 9};"
     assert measure("avr", "return pgm_read_byte(&table[sample[0]]);", above).outputs == [7, 8, 7, 8]

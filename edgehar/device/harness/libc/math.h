@@ -3,5 +3,7 @@
 #define NAN __builtin_nanf("")
 
 double exp(double), fabs(double), log(double), sqrt(double);
-double pow(double, double); /* not in that runtime, but m2cgen only squares, which the compiler does itself */
 float expf(float), fabsf(float), logf(float), sqrtf(float);
+
+/* That runtime lacks pow, but m2cgen only squares, which the compiler does itself. */
+#define pow __builtin_pow
