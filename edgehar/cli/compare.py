@@ -1,0 +1,91 @@
+"""edgehar compare."""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from edgehar.cli.console import progress, say, show_json, show_table
+from edgehar.cli.data_options import DataArgument, reads_data
+from edgehar.cli.profile import JsonFlag
+from edgehar.cli.results import cost_cells, percent
+from edgehar.cli.train import option, parse_settings, train
+
+if TYPE_CHECKING:
+    from edgehar.training.comparison import Comparison, Entry
+
+# Of train's options, those that make no sense without one model and a search.
+NOT_TAKEN = {
+    "out",
+    "flash",
+    "ram",
+    "instructions",
+    "worst_instructions",
+    "trials",
+    "seconds",
+    "storage",
+    "pick",
+}
+
+
+def with_training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Spell the command's `**options` out as those of `edgehar train` that it does not define itself."""
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    others = inspect.signature(inspect.unwrap(train)).parameters.values()
+    taken = [each for each in others if each.name not in NOT_TAKEN | signature.parameters.keys()]
+    command.__signature__ = signature.replace(parameters=[*own, *taken])  # type: ignore[attr-defined]
+    return command
+
+
+def show_comparison(result: "Comparison") -> None:
+    def row(entry: "Entry") -> list[object]:
+        own = entry.as_dict()
+        window = str(own["window"]) + f" in {own['parts']} parts" * (own["parts"] > 1)
+        score = f"{percent(own['balanced_accuracy'])} ± {100 * entry.spread:.1f}"
+        return [
+            entry.name,
+            score,
+            window,
+            own["features"],
+            *(cost_cells(entry.cost) if entry.cost else "----"),
+        ]
+
+    headers = ["Model", "Validated", "Window", "Features", "Flash B", "RAM B", "Instr./sample", "Worst call"]
+    show_table(headers, map(row, result.entries))
+    say()
+    say(f"Balanced accuracy of the integer models, {result.method}; ± is the deviation over the folds.")
+    say(f"Costs are measured on an emulated {result.target}. Instructions are not cycles.")
+    for reason in dict.fromkeys(entry.not_measured for entry in result.entries if entry.not_measured):
+        names = ", ".join(entry.name for entry in result.entries if entry.not_measured == reason)
+        say(f"Not measured: {names}. {reason}")
+    for name, reason in result.refused.items():
+        say(f"Left out: {name}. {reason}")
+
+
+@reads_data
+@with_training_options
+def compare(
+    data: DataArgument,
+    model: Annotated[
+        list[str] | None,
+        option("Families, such as logistic,forest,bayes-gaussian:pca=6. Default: all.", "NAMES"),
+    ] = None,
+    settings: Annotated[
+        list[str] | None, option("A setting, for every family that has it.", "NAME=VALUE", "--set")
+    ] = None,
+    test_subjects: Annotated[str | None, option("People to leave out, for a later test.", "A,B")] = None,
+    target: Annotated[str | None, option("The chip to measure on. Default: cortex-m4f.", "CHIP")] = None,
+    as_json: JsonFlag = False,
+    **options: Any,
+) -> None:
+    """Set families of models side by side on the same folds: score, flash, RAM and instructions."""
+    from edgehar.training.comparison import compare
+
+    options |= {"settings": parse_settings(settings), "test_subjects": test_subjects, "target": target}
+    dataset = data.load()
+    with progress() as show:
+        result = compare(dataset, model or (), progress=show, **options)
+    if as_json:
+        show_json(result.as_dict())
+    else:
+        show_comparison(result)

@@ -1,0 +1,1 @@
+"""The report: what a model does on some data, as numbers, figures and one HTML page."""

@@ -1,0 +1,110 @@
+"""A logistic model's coefficients, with p-values only where the data can give any."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from scipy.special import expit
+from statsmodels.discrete.discrete_model import Logit
+
+from edgehar.ir.fixed import LOG_ONE
+from edgehar.ir.interpreter import Array
+from edgehar.ir.stages import Affine, Curves
+from edgehar.reporting.evidence import Evidence
+from edgehar.reporting.intervals import Bootstrap
+
+MOST_ROWS, MOST_INPUTS = 4000, 100
+FEWEST_UNITS = 8  # with fewer, the standard errors are themselves mostly noise
+WINDOWS_A_COEFFICIENT = 2
+SEPARATED = "the class separates perfectly, so no finite estimate exists"
+UNSETTLED = "the class separates almost perfectly, so the estimates do not settle"
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """Of one class: log odds for a standard deviation of each input."""
+
+    label: str
+    inputs: list[str]
+    values: Array  # the model's own
+    refitted: Array | None = None  # without a penalty, against the rest; the p-values are of these
+    p_values: Array | None = None
+    why_no_p_values: str | None = None
+
+
+def jackknife_errors(design: Array, own: Array, estimates: Array, members: Array) -> Array:
+    """From leaving out each person or recording, by one Newton step.
+
+    The usual clustered errors are far too small when there are more coefficients than people.
+    """
+    chances = expit(design @ estimates)
+    weighted, pulls = design * (chances * (1 - chances))[:, None], design * (own - chances)[:, None]
+    whole, units = weighted.T @ design, np.equal.outer(np.unique(members), members)
+    moves = [
+        np.linalg.solve(whole - weighted[rows].T @ design[rows], pulls[rows].sum(axis=0)) for rows in units
+    ]
+    errors: Array = np.sqrt(np.square(moves).sum(axis=0) * (1 - 1 / len(units)))
+    return errors
+
+
+def significance(inputs: Array, own: Array, bootstrap: Bootstrap | None) -> tuple[Array, Array] | str:
+    """Estimates and their p-values, or why there are none."""
+    rows = np.unique(np.linspace(0, len(own) - 1, MOST_ROWS).astype(int))
+    design, own = np.c_[inputs[rows], np.ones(len(rows))], own[rows]
+    if own.all() or not own.any():
+        return "the data does not have both this class and another"
+    if design.shape[1] >= len(rows):
+        return "with as many coefficients as windows, any class separates perfectly"
+    if inputs.shape[1] > MOST_INPUTS:
+        return f"the model has over {MOST_INPUTS} inputs"
+    if np.linalg.matrix_rank(design) < design.shape[1]:
+        return "some inputs are constant, or repeat others"
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            # Separation and failure to converge are told apart below.
+            warnings.simplefilter("ignore")
+            fit = Logit(own.astype(float), design).fit(disp=False, maxiter=25)
+        if np.array_equal(design @ fit.params > 0, own):
+            return SEPARATED
+        if not fit.mle_retvals["converged"]:
+            return UNSETTLED
+        if not bootstrap or bootstrap.units < FEWEST_UNITS:
+            return f"they need {FEWEST_UNITS} {bootstrap.unit if bootstrap else 'recordings'} or more"
+        if min(own.sum(), (~own).sum()) < WINDOWS_A_COEFFICIENT * design.shape[1]:
+            return "there are too few windows for so many coefficients"
+        errors = jackknife_errors(design, own, fit.params, bootstrap.members[rows])
+    except np.linalg.LinAlgError:
+        return UNSETTLED
+    return fit.params[:-1], 2 * stats.t.sf(np.abs(fit.params / errors)[:-1], bootstrap.units - 1)
+
+
+def coefficients(evidence: Evidence, bootstrap: Bootstrap | None) -> list[Coefficients]:
+    """Empty for other models. Of two classes, only the second has a row: the first is its mirror."""
+    pipeline = evidence.pipeline
+    *front, last = pipeline.classifier.stages
+    if "logistic" not in pipeline.provenance.model or not isinstance(last, Affine):
+        return []
+    inputs, names = evidence.features, pipeline.featurizer.names
+    for stage in front:
+        inputs = stage.apply(inputs)
+    if not all(isinstance(stage, Curves) for stage in front):
+        names = [f"component {number + 1}" for number in range(inputs.shape[1])]
+    rule, spread = pipeline.classifier.confidence, inputs.std(axis=0)
+    nats = rule.multiplier / 2 ** (rule.shift + last.shift) * math.log(2) / LOG_ONE
+    binary = evidence.classes == 2
+    values = (last.weights - (last.weights[0] if binary else last.weights.mean(axis=0))) * nats * spread
+    standard = (inputs - inputs.mean(axis=0)) / np.where(spread, spread, 1)
+    found = []
+    for label in range(binary, evidence.classes):
+        own = pipeline.labels[label], names, values[label]
+        tested = significance(standard, evidence.truth == label, bootstrap)
+        found.append(
+            Coefficients(*own, why_no_p_values=tested)
+            if isinstance(tested, str)
+            else Coefficients(*own, *tested)
+        )
+    return found

@@ -1,0 +1,137 @@
+"""The top of the page: the score, exactly what it is a score of, and the reasons to doubt it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgehar.data.names import listing
+from edgehar.ir.interpreter import Array
+from edgehar.reporting.evidence import Basis, Evidence
+from edgehar.reporting.intervals import Bootstrap
+from edgehar.reporting.scores import ClassRow, GroupRow
+
+LEVEL = 0.95
+FEW_PEOPLE, MOST_NAMED = 5, 3
+SAME_SCORE = 0.01
+WEAK_GAP = 0.1  # how far below the whole a class or person must fall to be named
+FOLD_UNITS = {"person": "people", "recording": "recordings", "block": "stretches of time"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    basis: Basis
+    is_test: bool  # no window was scored by a model fitted to it
+    on_unseen_people: bool
+    title: str
+    method: str
+    balanced_accuracy: float
+    interval: Array | None
+    interval_level: float
+    resampled: str | None  # "people" or "recordings"
+    chance: float
+    accuracy: float
+    windows: int
+    recordings: int
+    people: int
+
+
+def plural(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def describe(evidence: Evidence, people: int, recordings: int) -> tuple[str, str]:
+    """What was scored, in a few words and in full."""
+    if evidence.folds_by:
+        unit = FOLD_UNITS[evidence.folds_by]
+        return f"on held-out {unit}, by refitting", (
+            f"The model was trained on this data, so it is not scored on it. Its training was repeated in "
+            f"{evidence.folds} folds, with the same family and settings and the features chosen anew; each "
+            f"refit is scored on the {unit} that it never saw."
+        )
+    if evidence.basis == "unseen people":
+        return f"on {plural(people, 'unseen person', 'unseen people')}", (
+            "The integer model itself, on people who had no part in its training."
+        )
+    if evidence.basis == "new recordings":
+        return f"on {plural(recordings, 'new recording')}", (
+            "The integer model itself, on recordings that it was not trained on."
+        )
+    return "on its own training data", (
+        "The model was trained on this data, and it cannot be refitted in folds here. "
+        "The figures show how well it remembers, not how well it will do."
+    )
+
+
+def verdict_of(evidence: Evidence, bootstrap: Bootstrap | None, interval: Array | None) -> Verdict:
+    score = evidence.score
+    people, recordings = (
+        len(set(evidence.windows.subjects.tolist()) - {""}),
+        len(np.unique(evidence.recordings)),
+    )
+    return Verdict(
+        evidence.basis,
+        evidence.basis != "training data",
+        evidence.basis == "unseen people" or evidence.folds_by == "person",
+        *describe(evidence, people, recordings),
+        balanced_accuracy=score.balanced_accuracy,
+        interval=interval,
+        interval_level=LEVEL,
+        resampled=bootstrap.unit if bootstrap else None,
+        chance=1 / len(np.unique(evidence.truth)),
+        accuracy=score.accuracy,
+        windows=score.windows,
+        recordings=recordings,
+        people=people,
+    )
+
+
+def doubts_of_method(verdict: Verdict, evidence: Evidence) -> Iterator[str]:
+    validation = evidence.pipeline.provenance.validation
+    if not verdict.is_test:
+        yield "This is not a test. Give recordings that the model was not trained on."
+    elif not verdict.on_unseen_people:
+        yield "These are not known to be new people, so expect less on someone new."
+    elif verdict.people < FEW_PEOPLE:
+        yield f"Only {plural(verdict.people, 'person', 'people')} scored: others may fare quite differently."
+    if verdict.is_test and verdict.interval is None:
+        yield "There are too few recordings for an interval."
+    if verdict.interval is not None and verdict.interval[0] <= verdict.chance < 1:
+        yield "The interval includes what guessing would score."
+    if verdict.basis != "refits" or not validation:
+        return
+    if validation.candidates > 1:
+        yield (
+            f"The set-up was chosen as the best of {validation.candidates:,} on this data, "
+            "which flatters it a little. Hold people out with --test-subjects for a clean test."
+        )
+    if verdict.balanced_accuracy > validation.balanced_accuracy + SAME_SCORE:
+        yield (
+            f"Validation at training gave only {validation.balanced_accuracy:.1%}. Go by that: refits keep "
+            "the window and settings that won, and know nothing of a budget."
+        )
+
+
+def weak_spots(
+    verdict: Verdict, classes: Sequence[ClassRow], groups: dict[str, list[GroupRow]]
+) -> Iterator[str]:
+    weak = verdict.balanced_accuracy - WEAK_GAP
+    for row in sorted((row for row in classes if row.recall < weak), key=lambda row: row.recall)[:MOST_NAMED]:
+        yield f"Only {row.recall:.0%} of “{row.label}” is found; it is often taken for “{row.taken_for}”."
+    loosest = min((row for row in classes if row.precision >= 0), key=lambda row: row.precision)
+    if loosest.precision < weak - WEAK_GAP:
+        yield f"When the model says “{loosest.label}”, it is right only {loosest.precision:.0%} of the time."
+    for attribute, rows in groups.items():
+        low = sorted((row.balanced_accuracy, row.name) for row in rows if row.balanced_accuracy < weak)
+        if low:
+            named = listing((f"{name} ({score:.0%})" for score, name in low), MOST_NAMED + 1)
+            yield f"It does much worse for {attribute} {named}."
+
+
+def gaps(evidence: Evidence, classes: Sequence[ClassRow], unknown: Sequence[str]) -> Iterator[str]:
+    if absent := [row.label for row in classes if not row.windows]:
+        yield f"Never tested, as this data has no window of them: {listing(absent)}."
+    if unknown := list(dict.fromkeys([*unknown, *evidence.pipeline.provenance.left_out])):
+        yield f"Not scored, as the model has no class for them: {listing(unknown)}."
