@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,14 +12,23 @@ from pydantic import Field
 from edgehar.ir.expr import Routine, maximum, node, require
 from edgehar.ir.fixed import LOG_ONE, as_ratio, decay
 from edgehar.ir.interpreter import Array, call
-from edgehar.ir.stages import Affine, Curves, Distances, Kernel
+from edgehar.ir.stages import Affine, Curves, Distances, Halves, Kernel, Stage
 from edgehar.ir.tables import FloatRows, Floats, Range, Record, hull
 from edgehar.ir.trees import Trees
 
-AnyStage = Annotated[Curves | Affine | Kernel | Distances | Trees, Field(discriminator="kind")]
+AnyStage = Annotated[Curves | Halves | Affine | Kernel | Distances | Trees, Field(discriminator="kind")]
 CONFIDENCE_ONE = 1 << 15
 SCORE_LIMIT = 1 << 30  # so that the gap between two scores fits 32 bits
 ROWS_AT_ONCE = 1 << 14
+
+
+def stage_ranges(stages: Sequence[Stage], inputs: list[Range]) -> list[list[Range]]:
+    ranges = [inputs]
+    for stage in stages:
+        ranges.append(stage.ranges(ranges[-1]))
+        low, high = hull(ranges[-1])
+        require(max(-low, high) < SCORE_LIMIT, f"The {dict(stage)['kind']} stage could exceed 30 bits.")
+    return ranges
 
 
 class Confidence(Record):
@@ -79,11 +89,7 @@ class Classifier(Record):
 
     def ranges(self, features: list[Range]) -> list[list[Range]]:
         """The ranges of the features, then of each stage's outputs; refuses a program that could overflow."""
-        ranges = [features]
-        for stage in self.stages:
-            ranges.append(stage.ranges(ranges[-1]))
-            low, high = hull(ranges[-1])
-            require(max(-low, high) < SCORE_LIMIT, f"The {stage.kind} stage could exceed 30 bits.")
+        ranges = stage_ranges(self.stages, features)
         require(not self.parent or self.parent.matches(self.stages), "The float parameters do not match.")
         return ranges
 
@@ -104,6 +110,8 @@ class Classifier(Record):
     def trimmed(self, count: int) -> tuple[Classifier, Array]:
         """The same classifier on only those of its `count` features that it reads, and their columns."""
         first, *rest = self.stages
+        halved = int(bool(rest) and isinstance(rest[0], Halves))
+        affine, *later = rest[halved:] or [first]
         changes: dict[str, object] = {}
         if isinstance(first, Trees):
             used = np.unique(first.inputs) if len(first.inputs) else np.zeros(1, int)
@@ -111,12 +119,13 @@ class Classifier(Record):
                 first.model_copy(update={"inputs": np.searchsorted(used, first.inputs)}),
                 *rest,
             )
-        elif isinstance(first, Curves) and rest and isinstance(rest[0], Affine) and rest[0].weights.any():
-            used = np.flatnonzero(rest[0].weights.any(axis=0))
-            affine = rest[0].model_copy(update={"weights": rest[0].weights[:, used]})
-            changes["stages"] = (Curves(knots=first.knots[used]), affine, *rest[1:])
-            if self.parent and len(rest) == 1:
-                changes["parent"] = self.parent.model_copy(update={"values": self.parent.values[:, used]})
+        elif isinstance(first, Curves) and isinstance(affine, Affine) and affine.weights.any():
+            is_read = affine.weights.any(axis=0).reshape(count, -1).any(axis=1)
+            used, columns = np.flatnonzero(is_read), np.repeat(is_read, 1 + halved)
+            narrower = affine.model_copy(update={"weights": affine.weights[:, columns]})
+            changes["stages"] = (Curves(knots=first.knots[used]), *rest[:halved], narrower, *later)
+            if self.parent and not later:
+                changes["parent"] = self.parent.model_copy(update={"values": self.parent.values[:, columns]})
         else:
             used = np.arange(count)
         return self.model_copy(update=changes), used

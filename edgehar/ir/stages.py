@@ -66,6 +66,19 @@ class Curves(Stage):
         return levels.T
 
 
+class Halves(Stage):
+    """Two outputs an input: its part below zero, then its part above."""
+
+    kind: Literal["halves"] = "halves"
+
+    def ranges(self, inputs: list[Range]) -> list[Range]:
+        return [(side(low, 0), side(high, 0)) for low, high in inputs for side in (min, max)]
+
+    def apply(self, rows: Array) -> Array:
+        sides = np.stack([np.minimum(rows, 0), np.maximum(rows, 0)], axis=2)
+        return sides.reshape(len(rows), 2 * rows.shape[1])
+
+
 class Affine(Stage):
     """(bias + weights . inputs) >> shift."""
 

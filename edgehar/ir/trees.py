@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -41,6 +41,10 @@ class Trees(Stage):
     The trees take `turns` at the last outputs: boosting has a leaf of one value and a turn per class, and a
     forest has a value per class and one turn.
     """
+
+    # Within 24 bits, which the float32 of ONNX's trees holds exactly.
+    input_limit: ClassVar[int] = FEATURE_LIMIT
+    sum_limit: ClassVar[int] = FEATURE_LIMIT
 
     kind: Literal["trees"] = "trees"
     sizes: Ints  # leaves per tree
@@ -92,9 +96,23 @@ class Trees(Stage):
         reach = np.abs(self.bias)
         for tree in self.linked():
             reach[tree.output : tree.output + self.width] += np.abs(self.leaves[tree.leaves]).max(axis=0)
-        sizes = [reach.max(), np.abs(self.thresholds).max(initial=0), np.abs(inputs).max()]
-        require(max(sizes) <= FEATURE_LIMIT, "Trees must keep within 24 bits, which float32 holds exactly.")
+        largest = max(np.abs(self.thresholds).max(initial=0), np.abs(inputs).max())
+        require(
+            largest <= self.input_limit and reach.max() <= self.sum_limit,
+            f"Trees must keep within {self.sum_limit.bit_length() - 1} bits.",
+        )
         return [(-size, size) for size in reach.tolist()]
+
+    def centred(self, leaves: Array) -> tuple[Array, Array, float]:
+        """Float leaves with each tree's middle moved into a bias; and a bound on the size of any sum."""
+        centred, bias, reach = leaves.copy(), np.zeros(len(self.bias)), np.zeros(len(self.bias))
+        for tree in self.linked():
+            own, outputs = leaves[tree.leaves], slice(tree.output, tree.output + self.width)
+            middle = (own.max(axis=0) + own.min(axis=0)) / 2
+            centred[tree.leaves] -= middle
+            bias[outputs] += middle
+            reach[outputs] += np.abs(own).max(axis=0)
+        return centred, bias, float(reach.max())
 
     def reached(self, rows: Array) -> Iterator[tuple[Linked, Array]]:
         """Per tree, the leaf that each row ends in, counted over all the trees."""

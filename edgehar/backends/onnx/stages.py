@@ -7,7 +7,8 @@ import numpy as np
 
 from edgehar.backends.onnx.graph import Graph
 from edgehar.ir.classifier import CONFIDENCE_ONE, Confidence
-from edgehar.ir.stages import Affine, Curves, Distances, Kernel, Stage
+from edgehar.ir.interpreter import Array
+from edgehar.ir.stages import Affine, Curves, Distances, Halves, Kernel, Stage
 from edgehar.ir.trees import Trees
 
 
@@ -30,6 +31,12 @@ def _(stage: Curves, graph: Graph, rows: str) -> str:
     )
     climb = graph("Div", graph("Mul", graph("Sub", value, start), multiplier), divisor)
     return graph("Add", climb, graph("Add", graph("Mul", piece, stage.step), stage.bottom))
+
+
+@stage_nodes.register
+def _(stage: Halves, graph: Graph, rows: str) -> str:
+    sides = (graph("Unsqueeze", side(rows, 0), [2]) for side in (graph.minimum, graph.maximum))
+    return graph("Flatten", graph("Concat", *sides, axis=2), axis=1)
 
 
 @stage_nodes.register
@@ -56,7 +63,18 @@ def _(stage: Distances, graph: Graph, rows: str) -> str:
 
 @stage_nodes.register
 def _(stage: Trees, graph: Graph, rows: str) -> str:
-    """A regressor with whole leaves is exact in float32, as the stage keeps its sums within 24 bits."""
+    return graph(
+        "Add", leaf_sums(stage, graph, graph.to_float(rows), stage.thresholds), graph.table(stage.bias)
+    )
+
+
+def leaf_sums(
+    stage: Trees, graph: Graph, floats: str, thresholds: Array, nan_left: Array | None = None
+) -> str:
+    """A regressor with whole leaves, which is exact in float32 while its sums keep within 24 bits.
+
+    `nan_left` says for each input whether NaN goes left.
+    """
     columns: dict[str, list[object]] = defaultdict(list)
 
     def add(prefix: str, **values: object) -> None:
@@ -65,9 +83,7 @@ def _(stage: Trees, graph: Graph, rows: str) -> str:
 
     for number, tree in enumerate(stage.linked()):
         count = len(tree.left)
-        splits = zip(
-            stage.inputs[tree.nodes], stage.thresholds[tree.nodes], tree.left, tree.right, strict=True
-        )
+        splits = zip(stage.inputs[tree.nodes], thresholds[tree.nodes], tree.left, tree.right, strict=True)
         for node, (column, threshold, *children) in enumerate(splits):
             left, right = (int(child if child >= 0 else count + ~child) for child in children)
             add("nodes", treeids=number, nodeids=node, modes="BRANCH_LEQ", featureids=int(column))
@@ -77,14 +93,10 @@ def _(stage: Trees, graph: Graph, rows: str) -> str:
             add("nodes", values=0.0, truenodeids=0, falsenodeids=0)
             for output, value in enumerate(leaf, tree.output):
                 add("target", treeids=number, nodeids=node, ids=output, weights=float(value))
-    sums = graph(
-        "TreeEnsembleRegressor",
-        graph.to_float(rows),
-        domain="ai.onnx.ml",
-        n_targets=len(stage.bias),
-        **columns,
-    )
-    return graph("Add", graph.to_integer(sums), graph.table(stage.bias))
+    if nan_left is not None:
+        columns["nodes_missing_value_tracks_true"] = nan_left[np.array(columns["nodes_featureids"])].tolist()
+    sums = graph("TreeEnsembleRegressor", floats, domain="ai.onnx.ml", n_targets=len(stage.bias), **columns)
+    return graph.to_integer(sums)
 
 
 def confidence_nodes(rule: Confidence, graph: Graph, scores: str, classes: int) -> str:

@@ -1,6 +1,6 @@
 """A classifier's stages as functions over tables. The loops are in templates/stages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import singledispatch
 
 import numpy as np
@@ -9,10 +9,11 @@ from edgehar.backends.source.dialects import size_of
 from edgehar.backends.source.printer import define_routine
 from edgehar.backends.source.unit import Table, Unit
 from edgehar.ir.interpreter import Array
-from edgehar.ir.stages import Affine, Curves, Distances, Kernel, Stage
+from edgehar.ir.stages import Affine, Curves, Distances, Halves, Kernel, Stage
 from edgehar.ir.tables import INT32_MAX, Range, hull
 from edgehar.ir.trees import Trees
 
+Shape = tuple[str, int]  # an array's element type and length
 SCORE_RANGE = (-INT32_MAX, INT32_MAX)
 # More running sums than this no longer fit a chip's registers.
 MOST_LANES = 8
@@ -21,7 +22,7 @@ MOST_LANES = 8
 @singledispatch
 def template_values(stage: Stage, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
     """Define a stage's tables, and give what its template needs."""
-    raise NotImplementedError(type(stage))
+    return {}
 
 
 @template_values.register
@@ -129,6 +130,28 @@ def _(stage: Trees, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, ob
     }
 
 
+def define_stage(
+    unit: Unit, kind: str, source: Shape, result: Shape, note: str, values: Mapping[str, object]
+) -> str:
+    """Define the function of templates/stages/KIND.j2, whose first line is its comment. Gives its name."""
+    dialect, (element, inputs), (out_type, outputs) = unit.dialect, source, result
+    text = unit.render(f"stages/{kind}.j2", inputs=inputs, outputs=outputs, out_type=out_type, **values)
+    doc, _, body = text.partition("\n")
+    symbol = dialect.symbol(unit.names(kind))
+    parameters = [dialect.array(element, "in"), dialect.array(out_type, "out", written=True)]
+    unit.function(f"{doc} {note}", unit.signature("void", symbol, parameters), body.splitlines())
+    return symbol
+
+
+def takes_halves(stages: Sequence[Stage], number: int) -> bool:
+    """Whether this stage does the work of Halves before it too, picking each weight by its input's sign."""
+    return (
+        0 < number < len(stages)
+        and isinstance(stages[number - 1], Halves)
+        and isinstance(stages[number], Affine)
+    )
+
+
 def define_stages(
     unit: Unit,
     stages: Sequence[Stage],
@@ -136,39 +159,30 @@ def define_stages(
     source: tuple[str, str],
     result: str | None,
     hurried: bool = False,
+    read: str = "in[%s]",
 ) -> tuple[list[str], str]:
     """Define a function per stage. Gives the lines that run them on `source` (its name and type), and the
     array that then holds the outputs: `result`, of 32 bits, if given.
 
-    `hurried` spends some bytes of flash on fewer instructions, which suits frequent decisions.
+    `hurried` spends some bytes of flash on fewer instructions, which suits frequent decisions. `read` is how
+    trees read an input.
     """
     dialect, lines = unit.dialect, []
     array, element = source
     for number, stage in enumerate(stages):
+        if takes_halves(stages, number + 1):
+            continue
         inputs, outputs = ranges[number : number + 2]
-        kind = str(stage.model_dump(include={"kind"})["kind"])
+        halved = takes_halves(stages, number)
+        kind = dict(stage)["kind"]
         is_last = result is not None and number == len(stages) - 1
         low, high = hull(outputs)
         out_type = dialect.storage(*(SCORE_RANGE if is_last else (low, high)))
         lanes = max(n for n in range(1, MOST_LANES + 1) if len(outputs) % n == 0) if hurried else 1
         values = template_values(stage, unit, inputs, lanes)
-        doc, _, body = unit.render(
-            f"stages/{kind}.j2",
-            stage=stage,
-            inputs=len(inputs),
-            outputs=len(outputs),
-            out_type=out_type,
-            lanes=lanes,
-            **values,
-        ).partition("\n")
-        symbol = dialect.symbol(unit.names(kind))
-        parameters = [dialect.array(element, "in"), dialect.array(out_type, "out", written=True)]
-        unused = ["(void)in;"] * (dialect.is_c and "in[" not in body)
-        unit.function(
-            f"{doc} Gives {low}..{high}.",
-            unit.signature("void", symbol, parameters),
-            unused + body.splitlines(),
-        )
+        values |= {"stage": stage, "lanes": lanes, "read": read, "halved": halved}
+        shapes = (element, len(inputs) // (1 + halved)), (out_type, len(outputs))
+        symbol = define_stage(unit, kind, *shapes, f"Gives {low}..{high}.", values)
         target, declaration = (
             (result, []) if result and is_last else unit.scratch(out_type, f"{kind}_out", len(outputs))
         )
