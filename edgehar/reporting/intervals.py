@@ -44,11 +44,11 @@ class Bootstrap:
         return totals
 
     def bounds(self, estimates: Array, level: float) -> Array:
-        """Percentiles, moved outwards as Student's t asks: plain ones are too narrow for few units."""
-        reach = np.sqrt(self.units / (self.units - 1)) * stats.t.ppf((1 + level) / 2, self.units - 1)
-        tail = stats.norm.sf(reach)
-        ends: Array = np.nanquantile(estimates, [tail, 1 - tail], axis=0)
-        return ends
+        """Percentiles or Student's t, whichever reaches further: few units make percentiles too narrow."""
+        low, high = np.nanquantile(estimates, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        errors = np.nanstd(estimates, axis=0) * np.sqrt(self.units / (self.units - 1))
+        middle, reach = np.nanmean(estimates, axis=0), errors * stats.t.ppf((1 + level) / 2, self.units - 1)
+        return np.array([np.minimum(low, middle - reach).clip(0), np.maximum(high, middle + reach)])
 
 
 def share_interval(share: float, trials: float, level: float) -> tuple[float, float]:
@@ -71,7 +71,7 @@ def score_intervals(evidence: Evidence, bootstrap: Bootstrap, level: float) -> t
     own = np.equal.outer(evidence.truth, present)
     with np.errstate(invalid="ignore"):
         recalls = bootstrap.sums(own & (evidence.predicted == evidence.truth)[:, None]) / bootstrap.sums(own)
-    ends = bootstrap.bounds(np.c_[np.nanmean(recalls, axis=1), recalls], level).T
+    ends = bootstrap.bounds(np.c_[np.nanmean(recalls, axis=1), recalls], level).T.clip(max=1)
     apart = (new_parts(evidence.windows) @ own).clip(1)
     shares = [score.balanced_accuracy, *score.recall[present]]
     for row, share, trials in zip(ends, shares, [len(apart) ** 2 / (1 / apart).sum(), *apart], strict=True):

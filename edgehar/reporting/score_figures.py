@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFo
 from edgehar.provenance import FrontPoint
 from edgehar.reporting import style
 from edgehar.reporting.evidence import Evidence
-from edgehar.reporting.scores import PERSON, GroupRow, Transfer, roc_curves
+from edgehar.reporting.scores import GroupRow, Transfer, roc_curves
 
 FEW_CLASSES, MOST_NUMBERED, MOST_NAMED = 10, 32, 40
 
@@ -23,15 +23,20 @@ def confusion(evidence: Evidence) -> Figure:
         style.HALF if few else style.FULL, 4.5 if few else min(11, 3 + 0.25 * len(labels))
     )
     axes, size = figure.subplots(), min(9, 520 / len(labels))
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    totals = counts.sum(axis=1)
+    shares = counts / np.maximum(totals, 1)[:, None]
     style.share_matrix(axes, shares, size, numbered=len(labels) <= MOST_NUMBERED)
     style.name_cells(axes, labels, labels, size)
-    axes.set(xlabel="Predicted", ylabel="True")
+    axes.set_yticks(
+        axes.get_yticks(),
+        [f"{n} ({total:,})" for n, total in zip(style.short_names(labels), totals, strict=True)],
+    )
+    axes.set(xlabel="Predicted", ylabel="True (windows)")
     return figure
 
 
 def roc(evidence: Evidence) -> Figure:
-    curves, labels = roc_curves(evidence), evidence.pipeline.labels
+    curves, labels = roc_curves(evidence), style.short_names(evidence.pipeline.labels)
     few = len(labels) <= FEW_CLASSES
     figure, colours = (
         style.new_figure(style.HALF if few else style.FULL, 4.5),
@@ -53,7 +58,7 @@ def roc(evidence: Evidence) -> Figure:
             lw=1.4,
             clip_on=False,
         )
-        names.append(f"{style.short(labels[label], 20)}: {np.trapezoid(true, false):.3f}")
+        names.append(f"{labels[label]}: {np.trapezoid(true, false):.3f}")
     if len(lines) <= MOST_NAMED:
         legend = axes.legend(
             lines,
@@ -83,8 +88,8 @@ def roc(evidence: Evidence) -> Figure:
 def groups(rows: Sequence[GroupRow], whole: float, attribute: str) -> Figure:
     """Worst first."""
     rows = sorted(rows, key=lambda row: row.balanced_accuracy)
-    scores, wide = [row.balanced_accuracy for row in rows], attribute == PERSON or len(rows) > 12
-    figure = style.new_figure(style.FULL if wide else style.HALF, 2.4 if wide else 3)
+    scores, wide = [row.balanced_accuracy for row in rows], len(rows) > 12
+    figure = style.new_figure(style.FULL if wide else style.HALF, 2.4)
     axes = figure.subplots()
     axes.bar(range(len(rows)), scores, min(0.7, len(rows) / (12 if wide else 6)), color=style.SOFT)
     axes.axhline(whole, color=style.INK, linewidth=0.8, linestyle="--")

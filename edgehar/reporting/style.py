@@ -59,6 +59,14 @@ def short(text: str, most: int = 24) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def short_names(names: Sequence[str], most: int = NAME_LENGTH) -> list[str]:
+    """Shortened only as far as they stay distinct; numbered where that is still too long."""
+    for length in range(most, 2 * most, 4):
+        if len(set(shortened := [short(name, length) for name in names])) == len(names):
+            return shortened
+    return [f"{number}. {short(name, most)}" for number, name in enumerate(names, 1)]
+
+
 def class_colours(count: int) -> list[str]:
     """The strong colours first."""
     palette = [
@@ -69,7 +77,7 @@ def class_colours(count: int) -> list[str]:
 
 def class_legend(figure: Figure, labels: Sequence[str], shown: Sequence[int]) -> None:
     """Put a key below the figure, and make room for it."""
-    colours, names = class_colours(len(labels)), [short(labels[at]) for at in shown]
+    colours, names = class_colours(len(labels)), np.array(short_names(labels))[list(shown)].tolist()
     columns = max(1, int(figure.get_figwidth() / (0.5 + 0.075 * max(map(len, names)))))
     figure.legend(
         [Patch(color=colours[at]) for at in shown], names, loc="outside lower center", ncols=columns
@@ -79,7 +87,7 @@ def class_legend(figure: Figure, labels: Sequence[str], shown: Sequence[int]) ->
 
 def name_columns(axes: Axes, columns: Sequence[str], size: float = 9, room: int = 36) -> None:
     """`room` is how many characters fit along the axis."""
-    names = [short(name, NAME_LENGTH) for name in columns]
+    names = short_names(columns)
     crowded = len(names) * max(map(len, names)) > room
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(range(len(names)), names, size=size, **slanted)
@@ -87,7 +95,7 @@ def name_columns(axes: Axes, columns: Sequence[str], size: float = 9, room: int 
 
 def name_cells(axes: Axes, rows: Sequence[str], columns: Sequence[str], size: float = 9) -> None:
     name_columns(axes, columns, size)
-    axes.set_yticks(range(len(rows)), [short(name, NAME_LENGTH) for name in rows], size=size)
+    axes.set_yticks(range(len(rows)), short_names(rows), size=size)
     axes.tick_params(length=0)
     axes.spines[:].set(visible=True, color=FAINT)
 
@@ -95,6 +103,9 @@ def name_cells(axes: Axes, rows: Sequence[str], columns: Sequence[str], size: fl
 def share_matrix(axes: Axes, shares: Array, size: float = 9, numbered: bool = True) -> None:
     """Percentages on a shade. Nothing is written for zero, so that mistakes stand out."""
     axes.imshow(shares, cmap=SHARES, vmin=0, vmax=1, aspect="auto", interpolation="none")
+    rows, columns = shares.shape
+    axes.hlines(np.arange(rows - 1) + 0.5, -0.5, columns - 0.5, FAINT, linewidth=0.5)
+    axes.vlines(np.arange(columns - 1) + 0.5, -0.5, rows - 0.5, FAINT, linewidth=0.5)
     for row, column in np.argwhere((shares > 0) & numbered):
         share = shares[row, column]
         text = "<1" if share < 0.005 else ">99" if 0.995 <= share < 1 else f"{100 * share:.0f}"
