@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import pdist
 
 from edgehar.ir.interpreter import Array
 from edgehar.models.examples import thinned_rows
@@ -42,7 +43,7 @@ def importance(features: Sequence[FeatureRow]) -> Figure:
 
 def correlation(matrix: Array, features: Sequence[FeatureRow]) -> Figure:
     """Features that go together are put side by side."""
-    order = leaves_list(linkage(np.abs(np.nan_to_num(matrix)), "average", "cityblock"))
+    order = leaves_list(linkage(pdist(np.abs(np.nan_to_num(matrix)), "cityblock"), "average"))
     figure, names = style.new_figure(style.HALF, 5.2), [features[at].name for at in order]
     axes = figure.subplots()
     image = axes.imshow(
