@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from edgehar.errors import InputError
 from edgehar.ir.tables import FloatRows, IntRows, Ints, Record
@@ -38,9 +38,20 @@ class Manifest(Record):
     window: int
     hop: int
     features: tuple[str, ...]
+    input_scale: str = ""  # the options that bound a sensor, as they were given
+    axes: str = ""
     java_class: str = Field(pattern=r"^\w+(\.\w+)*$")
     java_file: InsidePath
     files: dict[InsidePath, str]  # SHA-256, by which a later export knows what it may replace
+
+
+class Written(Record):
+    """What every manifest says, that of a compiled foreign model too."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    generator: Literal["edgehar"]
+    files: dict[InsidePath, str]
 
 
 class KnownAnswers(Record):
@@ -81,6 +92,7 @@ def float_engine(pipeline: Pipeline, engine: str) -> FloatEngine | None:
 class Bundle:
     folder: Path
     manifest: Manifest
+    kept: tuple[str, ...] = ()  # files that the user had edited, and the export left as they were
 
     @staticmethod
     def open(folder: str | os.PathLike[str]) -> Bundle:

@@ -4,29 +4,24 @@ import os
 import re
 from pathlib import Path
 
-import jinja2
-
 from edgehar.backends.onnx.program import onnx_model
 from edgehar.backends.source.program import c_files, java_source
 from edgehar.backends.source.text import KEYWORDS
 from edgehar.errors import InputError
+from edgehar.exporting.binding import Binding
 from edgehar.exporting.bundle import NAME_PATTERN, VECTORS, Bundle, Manifest, float_engine
+from edgehar.exporting.extras import extras, resampler_context
+from edgehar.exporting.firmware import Replay, arduino_library, firmware_generated, firmware_sources
 from edgehar.exporting.folder import digest, write_folder
+from edgehar.exporting.templating import Context, render, render_library
 from edgehar.exporting.vectors import known_answers
 from edgehar.pipeline import ModelSource, Pipeline, load_model
 
 DEFAULT_NAME = "model"
 MAX_NAME_LENGTH = 40
 # Headers that ours would hide, prefixes that C has taken, and Java classes that the generated one uses.
-CLASHES = {"do", "features", "math", "stddef", "stdint", "stdio", "stdlib", "string", "time"}
-JAVA_CLASHES = r"State|String|StringBuilder|Long|Math|Object|System|IllegalArgumentException|Estimator(_\d+)?"
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("edgehar.exporting"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-)
-TEMPLATES.filters["cell"] = lambda text: re.sub(r"[^\w .,/()-]", lambda match: f"&#{ord(match[0])};", text)
+CLASHES = {"arduino", "do", "features", "math", "stddef", "stdint", "stdio", "stdlib", "string", "time"}
+JAVA_CLASHES = r"Double|Float|Sensors|State|String|StringBuilder|Long|Math|Object|System|IllegalArgumentException|Estimator(_\d+)?"
 
 
 def check_name(name: str) -> None:
@@ -59,29 +54,56 @@ def export(
     name: str = DEFAULT_NAME,
     engine: str = "int",
     package: str = "",
+    input_scale: str = "",
+    axes: str = "",
 ) -> Bundle:
-    """Write the export into `folder`. `name` prefixes the C functions; `package` is the Java class's."""
+    """Write the export into `folder`. `name` prefixes the C functions; `package` is the Java class's.
+
+    `input_scale` and `axes` bind a real sensor's counts to the model, as in "acc=4096/g" and "y,-x,z".
+    """
     check_name(name)
     check_package(package)
     pipeline: Pipeline = load_model(model)
+    binding = Binding.parse(pipeline.input, input_scale, axes)
     floats, class_name = float_engine(pipeline, engine), java_class_name(name)
     java_class = f"{package}.{class_name}".lstrip(".")
     java_file = f"java/{java_class.replace('.', '/')}.java"
-    described = {"generator": "edgehar", "name": name, "engine": engine, **pipeline.interface()}
-    described |= {"java_class": java_class, "java_file": java_file}
+    described: Context = {"generator": "edgehar", "name": name, "engine": engine, **pipeline.interface()}
+    described |= {"input_scale": input_scale, "axes": axes, "java_class": java_class, "java_file": java_file}
+    context = described | resampler_context(pipeline.input)
+    context |= {
+        "pipeline": pipeline,
+        "NAME": name.upper(),
+        "class_name": class_name,
+        "is_float": bool(floats),
+    }
+    context |= {"binding": binding, "raw_values": binding.describe(), "is_bound": bool(input_scale or axes)}
+    run, added = (floats or pipeline).run, extras(context)
+    vectors = known_answers(pipeline, run)
+    replay = Replay.of(vectors, binding, pipeline.window, run)
+    c_code, editable = c_files(pipeline, name, floats, added), firmware_sources()
     texts = {
-        **{f"c/{file}": text for file, text in c_files(pipeline, name, floats).items()},
-        java_file: java_source(pipeline, name, class_name, package, floats),
+        **{f"c/{file}": text for file, text in c_code.items()},
+        java_file: java_source(pipeline, name, class_name, package, floats, added),
         f"{name}.edgehar": pipeline.to_json(),
-        VECTORS: known_answers(pipeline, (floats or pipeline).run).model_dump_json() + "\n",
-        "README.md": TEMPLATES.get_template("README.md.j2").render(
-            described, pipeline=pipeline, class_name=class_name
-        ),
+        VECTORS: vectors.model_dump_json() + "\n",
+        "README.md": render("README.md", context),
+        **editable,
+        **firmware_generated(context, replay, binding),
+        **render_library(context),
     }
     contents = {file: text.encode() for file, text in texts.items()}
     contents[f"onnx/{name}.onnx"] = onnx_model(pipeline, name, floats).SerializeToString(deterministic=True)
+    contents[f"arduino/{name}.zip"] = arduino_library(context, replay, c_code)
     manifest = Manifest.model_validate(
         described | {"files": {f: digest(c) for f, c in sorted(contents.items())}}
     )
-    write_folder(Path(folder), contents, manifest.model_dump_json(indent=2).encode() + b"\n")
-    return Bundle(Path(folder), manifest)
+    kept = write_folder(Path(folder), contents, manifest.model_dump_json(indent=2).encode() + b"\n", editable)
+    return Bundle(Path(folder), manifest, kept)
+
+
+def export_again(bundle: Bundle, folder: str | os.PathLike[str]) -> Bundle:
+    """The same model with the same options."""
+    manifest = bundle.manifest
+    options = manifest.model_dump(include={"name", "engine", "input_scale", "axes"})
+    return export(bundle.pipeline, folder, package=manifest.java_class.rpartition(".")[0], **options)

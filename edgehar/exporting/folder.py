@@ -1,13 +1,13 @@
 """Write an export's files together, replacing only what an earlier export wrote and nobody has changed."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from edgehar import files
 from edgehar.errors import InputError
-from edgehar.exporting.bundle import MANIFEST, Bundle
+from edgehar.exporting.bundle import MANIFEST, Written, read_record
 
 
 def digest(content: bytes) -> str:
@@ -15,24 +15,34 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def write_folder(folder: Path, contents: Mapping[str, bytes], manifest: bytes) -> None:
+def write_folder(
+    folder: Path, contents: Mapping[str, bytes], manifest: bytes, editable: Collection[str] = ()
+) -> tuple[str, ...]:
+    """Returns those of the `editable` files that the user has changed. They stay as they are."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the export.")
-    earlier = Bundle.open(folder).manifest.files if (folder / MANIFEST).exists() else {}
+    earlier = read_record(Written, folder / MANIFEST).files if (folder / MANIFEST).exists() else {}
     present = {
         name: digest((folder / name).read_bytes())
         for name in {*contents, *earlier}
         if (folder / name).is_file()
     }
-    for name, content in contents.items():
-        if present.get(name) not in (None, earlier.get(name), digest(content)):
+    fresh = {name: content for name, content in contents.items() if present.get(name) != digest(content)}
+    kept = []
+    for name in sorted(fresh.keys() & present.keys()):
+        if present[name] == earlier.get(name):
+            continue
+        if name in editable and name in earlier:
+            kept.append(name)
+            del fresh[name]
+        else:
             cause = (
                 "was changed since it was exported" if name in earlier else "is not from an edgehar export"
             )
             raise InputError(f"{folder / name} {cause}. Move or remove it, or export to another folder.")
     # Every file is written before the first is moved into place, and the manifest moves last.
     with ExitStack() as stack:
-        for name, content in {MANIFEST: manifest, **contents}.items():
+        for name, content in {MANIFEST: manifest, **fresh}.items():
             stack.enter_context(files.replacing(folder / name, lambda _: True)).write_bytes(content)
     for name in present.keys() - contents.keys():
         if present[name] == earlier[name]:
@@ -40,3 +50,4 @@ def write_folder(folder: Path, contents: Mapping[str, bytes], manifest: bytes) -
             with suppress(OSError):
                 for parent in Path(name).parents[:-1]:
                     (folder / parent).rmdir()
+    return tuple(kept)

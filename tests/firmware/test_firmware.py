@@ -1,0 +1,142 @@
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import need_tool
+from synthetic import recordings, trained
+
+import edgehar
+from edgehar.exporting.binding import Binding
+
+STRICT = "-Wconversion -Wshadow -pedantic -Werror"
+FAKE = Path(__file__).with_name("fake_mpu6050.c")
+MPU6050 = {"input_scale": "acc=8192/g,gyro=65.5/dps", "axes": "y,-x,z"}
+
+
+def make(folder, board="host", *settings, **options):
+    need_tool("make", *(["cc"] if board == "host" else ["arm-none-eabi-gcc", "qemu-system-arm"]))
+    command = [shutil.which("make"), "-s", "-C", folder / "firmware", "run", f"BOARD={board}", *settings]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, **options)
+
+
+def printed(done):
+    return re.findall(r"^(\d+)\t(.+)\t(\d+)%$", done.stdout, re.MULTILINE)
+
+
+def lines_for(bundle, samples, offset=0):
+    decisions, model = bundle.reference(samples), bundle.pipeline
+    assert len(decisions.label)
+    return [
+        (str(offset + start + model.window), model.labels[label], str((shares[label] * 100 + 16384) >> 15))
+        for start, label, shares in zip(decisions.starts, decisions.label, decisions.confidence, strict=True)
+    ]
+
+
+def edit(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, path.read_text(), count=1)
+    assert count
+    path.write_text(text)
+
+
+@pytest.mark.parametrize("engine", ["int", "m2cgen"])
+@pytest.mark.parametrize("board", ["host", "microbit", "mps2-an386"])
+def test_the_replay_prints_python_s_decisions(imu_model, tmp_path, board, engine):
+    bundle = edgehar.export(imu_model, tmp_path / "with space", name="sensor", engine=engine)
+    done = make(bundle.folder, board, f"CFLAGS={STRICT}")
+    assert (done.returncode, done.stderr) == (0, "")
+    real = bundle.vectors.samples[: bundle.vectors.training_samples].astype(np.int16)
+    assert printed(done) == lines_for(bundle, real)
+    assert "PASS" in done.stdout and "late" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("board", "file", "pattern", "replacement", "message"),
+    [
+        ("microbit", "firmware/generated/replay-data.h", r"\{44, \d", "{44, 7", "decisions differ"),
+        ("host", "firmware/generated/replay-data.h", r"(\{44, \d), \d+", r"\1, 1", "decisions differ"),
+        ("host", "firmware/generated/replay-data.h", r"\{44,", "{45,", "decisions differ"),
+        (
+            "host",
+            "firmware/main.c",
+            r"if \(label < 0\)",
+            "if (label < 0 || samples > 90)",
+            "decisions differ",
+        ),
+        ("host", "c/model.c", r"raw\[0\]", "raw[2] / 4", "decisions differ"),
+        ("mps2-an386", "c/model.c", r"random = 1;", "random = 2;", "self-test differs"),
+        ("microbit", "firmware/main.c", r"take\(samples, raw\);", "__builtin_trap();", "processor fault"),
+    ],
+)
+def test_any_difference_fails_the_run(imu_model, tmp_path, board, file, pattern, replacement, message):
+    edgehar.export(imu_model, tmp_path, axes="x,y,z", input_scale="acc=1000/g")
+    edit(tmp_path / file, pattern, replacement)
+    done = make(tmp_path, board)
+    assert done.returncode and message in done.stdout and "PASS" not in done.stdout
+
+
+@pytest.mark.parametrize("board", ["microbit", "mps2-an386"])
+def test_the_timer_paces_the_loop_and_reports_an_overrun(imu_model, tmp_path, board):
+    """A loop of two instructions a turn takes a known time: 64 ns each on one board, 32 ns on the other."""
+    edgehar.export(imu_model, tmp_path)
+    spin = 'uint32_t n = TURNS; __asm__ volatile(".syntax unified; 1: subs %0, #1; bne 1b" : "+l"(n));'
+    edit(tmp_path / "firmware/main.c", r"(?=print_number\(samples\))", spin)
+    turns_per_period = 20_000_000 // (128 if board == "microbit" else 64)
+    for periods, is_late in [(1.7, False), (2.1, True)]:
+        done = make(tmp_path, board, f"CFLAGS=-DTURNS={int(periods * turns_per_period)}")
+        assert "PASS" in done.stdout and ("late" in done.stdout) == is_late
+
+
+def test_edits_survive_retraining_under_another_name(imu_model, tmp_path):
+    edgehar.export(imu_model, tmp_path, name="first")
+    edit(tmp_path / "firmware/main.c", "self-test passed", "my own words")
+    assert make(tmp_path).returncode == 0
+    for _ in range(2):
+        bundle = edgehar.export(trained("lightgbm", labels=("up", "down")), tmp_path, name="second")
+        assert bundle.kept == ("firmware/main.c",)
+    done = make(tmp_path)
+    assert done.returncode == 0 and "my own words" in done.stdout
+    assert {label for _, label, _ in printed(done)} == {"up", "down"}
+
+
+@pytest.mark.parametrize(
+    ("board", "message"),
+    [
+        ("microbit", "apt install gcc-arm-none-eabi"),
+        ("host", "apt install gcc"),
+        ("uno", "Choose from"),
+    ],
+)
+def test_what_is_missing_is_named(imu_model, tmp_path, board, message):
+    edgehar.export(imu_model, tmp_path)
+    done = make(tmp_path, board, env=os.environ | {"PATH": str(tmp_path)})
+    assert done.returncode and message in done.stderr
+
+
+def with_fake(folder, *flags):
+    defined = " ".join([STRICT, "-DMOTION='\"../motion.txt\"'", "-DDROPPED=100", *flags])
+    return make(folder, "host", "SENSOR=mpu6050", f"SOURCES={FAKE}", f"CFLAGS={defined}")
+
+
+def test_the_driver_brings_real_motion_to_the_model(imu_model, tmp_path):
+    bundle = edgehar.export(imu_model, tmp_path, **MPU6050)
+    wanted = recordings(people=1, length=80, channels=imu_model.input.channels).iloc[:, 3:].to_numpy(float)
+    mounted = wanted[:, [1, 0, 2, 4, 3, 5]] * [-1, 1, 1, -1, 1, 1]
+    per_unit = np.repeat([8192, 65.5], 3)
+    raw = np.rint(mounted * np.repeat([1, 180 / np.pi], 3) * per_unit).astype(np.int16)
+    np.savetxt(tmp_path / "motion.txt", raw / per_unit)
+    samples = Binding.parse(imu_model.input, **MPU6050).apply(raw)
+    assert np.abs(samples - imu_model.input.quantize(wanted)).max() <= 3
+    done = with_fake(tmp_path)
+    assert done.returncode == 0 and "low-pass 4" in done.stdout and "gap" in done.stdout
+    assert printed(done) == lines_for(bundle, samples[:99]) + lines_for(bundle, samples[100:], 100)
+
+
+def test_the_driver_refuses_another_chip_and_scales_that_it_lacks(imu_model, tmp_path):
+    edgehar.export(imu_model, tmp_path, **MPU6050)
+    assert "FAIL: the sensor does not start" in with_fake(tmp_path, "-DFAKE_ID=0x70").stdout
+    edgehar.export(imu_model, tmp_path)
+    assert "Export with --input-scale gyro=16.4/dps" in with_fake(tmp_path).stderr
