@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from edgehar.device.meter import Cost
     from edgehar.device.profiling import Profile
 
-ExportFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `edgehar export` wrote.")]
+ExportFolder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A folder that `export` or `compile` wrote.")
+]
 TargetsOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -31,7 +33,7 @@ def cost_rows(cost: "Cost") -> Iterator[tuple[object, ...]]:
 
 
 def show_profile(result: "Profile") -> None:
-    headers = ["Target", "Flash, B", "RAM, B", "Instructions a sample", "Worst call"]
+    headers = ["Target", "Flash, B", "RAM, B", f"Instructions a {result.per}", "Worst call"]
     console.show_table(headers, [row for cost in result.costs.values() for row in cost_rows(cost)])
     console.say()
     for target, cost in result.costs.items():
@@ -44,15 +46,15 @@ def show_profile(result: "Profile") -> None:
 
 def profile(folder: ExportFolder, targets: TargetsOption = None, as_json: JsonFlag = False) -> None:
     """Measure an export's flash, RAM and instructions on emulated chips (by default, on all of them)."""
-    from edgehar.device import profiling
+    from edgehar import checking
 
     with console.progress() as progress:
         progress("Building and emulating")
-        result = profiling.profile(folder, targets or ())
+        result = checking.profile(folder, targets or ())
     if not as_json:
         show_profile(result)
         return
     fields = asdict(result)
     for cost in fields["costs"].values():
-        del cost["outputs"]
+        del cost["outputs"], cost["calls"]
     console.show_json(fields)

@@ -8,6 +8,7 @@ import typer
 from edgehar.cli import console
 from edgehar.cli.data_options import DataArgument, reads_data
 from edgehar.cli.profile import ExportFolder, JsonFlag, TargetsOption
+from edgehar.errors import InputError
 
 if TYPE_CHECKING:
     from edgehar.device.verification import Verification
@@ -16,13 +17,15 @@ TITLES = {"vectors": "Stored answers", "c": "C", "java": "Java", "onnx": "ONNX"}
 AGREEMENT = {
     "int": "features, scores, confidences and labels equal Python's as integers",
     "m2cgen": "features equal Python's as integers; labels and scores are the float estimator's, to rounding",
+    "compiled": "scores, confidences and labels equal Python's as integers",
+    "compiled in floating point": "scores, confidences and labels are Python's, to rounding",
 }
 
 
 def show_verification(result: "Verification") -> None:
     titled = [(TITLES.get(check.target, f"C on {check.target}"), check) for check in result.checks]
     console.show_table(
-        ["Target", "Result", "Windows", "Tool"],
+        ["Target", "Result", "Rows" if result.engine.startswith("compiled") else "Windows", "Tool"],
         [(title, check.status, check.windows, check.tool) for title, check in titled],
     )
     console.say()
@@ -45,11 +48,22 @@ def verify(
     targets: TargetsOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Build and run an export's C, Java and ONNX, and compare each with Python."""
-    from edgehar.device import verification
+    """Build and run an export's C, Java and ONNX, and compare each with Python.
 
+    For a compiled model, DATA is a table of features.
+    """
+    from edgehar import checking
+
+    given: object = None
+    if data and checking.is_compiled(folder):
+        if data.options:
+            option = next(iter(data.options)).replace("_", "-")
+            raise InputError(f"--{option} is for recordings, but a compiled model takes a table of features.")
+        given = data.source
+    elif data:
+        given = data.load()
     with console.progress() as progress:
-        result = verification.verify(folder, data.load() if data else None, strict, targets or (), progress)
+        result = checking.verify(folder, given, strict, targets or (), progress)
     if as_json:
         console.show_json(asdict(result))
     else:

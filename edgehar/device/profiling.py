@@ -1,7 +1,8 @@
 """What an export costs on each chip."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ class Profile:
     name: str
     costs: dict[str, Cost]  # by target
     not_measured: dict[str, str]  # why, by target
+    per: str = "sample"  # what one call takes
 
 
 def measure_export(bundle: Bundle, target: str) -> Cost:
@@ -28,21 +30,21 @@ def measure_export(bundle: Bundle, target: str) -> Cost:
     return measure(bundle.c_folder, bundle.manifest.name, samples, target, window, until=window + hops * hop)
 
 
-def profile(folder: Path | str, targets: Iterable[str] = ()) -> Profile:
-    """Cross-compile the C in `folder` and measure it on emulated chips.
-
-    A target that was asked for and cannot be measured raises an error. With no `targets` it tries them all,
-    and lists those whose tools are missing, or that are too small, under `not_measured`.
-    """
-    chosen, bundle = [chip.name for chip in find_targets(targets)], open_export(folder)
+def profile_with(measure_on: Callable[[str], Cost], name: str, targets: Iterable[str], per: str) -> Profile:
+    chosen = [chip.name for chip in find_targets(targets)]
     costs, errors = {}, {}
     for target in chosen or TARGETS:
         try:
-            costs[target] = measure_export(bundle, target)
+            costs[target] = measure_on(target)
         except (CheckError, MissingToolError) as error:
             if chosen:
                 raise
             errors[target] = error
     if not costs:
         raise next(iter(errors.values()))
-    return Profile(bundle.manifest.name, costs, {target: str(error) for target, error in errors.items()})
+    return Profile(name, costs, {target: str(error) for target, error in errors.items()}, per)
+
+
+def profile(folder: Path | str, targets: Iterable[str] = ()) -> Profile:
+    bundle = open_export(folder)
+    return profile_with(partial(measure_export, bundle), bundle.manifest.name, targets, "sample")

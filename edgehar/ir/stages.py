@@ -75,7 +75,7 @@ class Halves(Stage):
         return [(side(low, 0), side(high, 0)) for low, high in inputs for side in (min, max)]
 
     def apply(self, rows: Array) -> Array:
-        sides = np.stack([np.minimum(rows, 0), np.maximum(rows, 0)], axis=2)
+        sides: Array = np.stack([np.minimum(rows, 0), np.maximum(rows, 0)], axis=2)
         return sides.reshape(len(rows), 2 * rows.shape[1])
 
 

@@ -87,39 +87,56 @@ def shared_rows(rows: Array) -> tuple[Array, Array | None]:
     return rows, None
 
 
-def in_order_of_outputs(stage: Trees) -> Trees:
-    """The tables with each turn's trees together, so that their sum can stay in a register."""
+def walking_order(stage: Trees) -> tuple[Array, Array, Array]:
+    """The order of the trees, the nodes and the leaves in the tables.
+
+    Each turn's trees lie together, so their sum can stay in a register. Within a tree, a left child has the
+    place of its last leaf and any other node that of its first, so the walk needs only the range of leaves.
+    """
     turns = np.arange(len(stage.sizes)) % stage.turns
     trees, nodes, leaves = (
         np.argsort(np.repeat(turns, entries), kind="stable") for entries in (1, stage.sizes - 1, stage.sizes)
     )
-    orders = {"sizes": trees, "inputs": nodes, "thresholds": nodes, "left_leaves": nodes, "leaves": leaves}
-    return stage.model_copy(update={name: getattr(stage, name)[order] for name, order in orders.items()})
+    placed, left_leaves = np.arange(len(nodes)), stage.left_leaves.tolist()
+    for tree in stage.linked():
+        root = tree.nodes.start
+        pending = [(tree.root, root, root)]  # a node, its place and that of its first leaf
+        while pending:
+            node, place, low = pending.pop()
+            if node >= 0:
+                placed[place], cut = root + node, low + left_leaves[root + node]
+                pending += [(tree.left[node], cut - 1, low), (tree.right[node], cut, cut)]
+    # A tree that adds nothing is left out, unless it is the first of its turn.
+    is_idle = (stage.sizes == 1) & ~stage.leaves[np.cumsum(stage.sizes) - 1].any(axis=1)
+    is_idle[: stage.turns] = False
+    return trees[~is_idle[trees]], placed[nodes], leaves[~np.repeat(is_idle, stage.sizes)[leaves]]
 
 
 @template_values.register
 def _(stage: Trees, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, object]:
-    stage = in_order_of_outputs(stage)
-    splits, split_numbers = shared_rows(np.c_[stage.inputs, stage.thresholds])
-    leaves, leaf_numbers = shared_rows(stage.leaves)
+    tree_order, node_order, leaf_order = walking_order(stage)
+    splits, split_numbers = shared_rows(np.c_[stage.inputs, stage.thresholds][node_order])
+    leaves, leaf_numbers = shared_rows(stage.leaves[leaf_order])
+    sizes, cuts = stage.sizes[tree_order], stage.left_leaves[node_order] - 1
+    counts = np.bincount(tree_order % stage.turns)
     # A node's two fields share an entry where that saves a byte.
-    first = stage.inputs if split_numbers is None else split_numbers
-    bits = int(stage.left_leaves.max(initial=1) - 1).bit_length()
-    packed = first << bits | stage.left_leaves - 1
-    is_packed = bits > 0 and table_bytes(packed) < table_bytes(first, stage.left_leaves)
+    first = splits[:, 0] if split_numbers is None else split_numbers
+    bits = int(cuts.max(initial=0)).bit_length()
+    packed = first << bits | cuts
+    is_packed = bits > 0 and table_bytes(packed) < table_bytes(first, cuts)
     what = "input" if split_numbers is None else "split"
 
     def table(name: str, values: Array | None, doc: str) -> Table | None:
         return None if values is None else unit.table(name, values, doc)
 
-    node_doc = f"Per node in preorder, its {what}" + f" << {bits} | the leaves to its left - 1" * is_packed
+    node_doc = f"Per node, its {what}" + f" << {bits} | the leaves before its cut - 1" * is_packed
     return {
-        "sizes": table("tree_size", stage.sizes, "Per tree, its leaves."),
+        "counts": table("tree_count", counts, "Per turn at the outputs, its trees."),
+        "sizes": table("tree_size", sizes - 1, "Per tree, its nodes."),
+        "trees": len(sizes),
         "nodes": table("node", packed if is_packed else first, node_doc + "."),
         "bits": bits,
-        "left_leaves": table(
-            "left_leaves", None if is_packed else stage.left_leaves, "Per node, the leaves to its left."
-        ),
+        "cuts": table("cut", None if is_packed else cuts, "Per node, the leaves before its cut - 1."),
         "split_inputs": table(
             "split_input", None if split_numbers is None else splits[:, 0], "Per split, its input."
         ),
@@ -139,8 +156,21 @@ def define_stage(
     doc, _, body = text.partition("\n")
     symbol = dialect.symbol(unit.names(kind))
     parameters = [dialect.array(element, "in"), dialect.array(out_type, "out", written=True)]
-    unit.function(f"{doc} {note}", unit.signature("void", symbol, parameters), body.splitlines())
+    # Kept apart, the walk through the trees has all the registers.
+    signature = unit.signature("void", symbol, parameters, inline=False if kind == "trees" else None)
+    unit.function(f"{doc} {note}".strip(), signature, body.splitlines())
     return symbol
+
+
+def best_class(classes: int) -> list[str]:
+    """The lines that return the place of the first highest of `scores`."""
+    return [
+        "int best = 0;",
+        f"for (int index = 1; index < {classes}; ++index) {{",
+        "    if (scores[index] > scores[best]) best = index;",
+        "}",
+        "return best;",
+    ]
 
 
 def takes_halves(stages: Sequence[Stage], number: int) -> bool:
