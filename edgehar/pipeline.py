@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +16,8 @@ from pydantic import ValidationError
 from edgehar import files, limits
 from edgehar.backends.numpy_features import compute_features
 from edgehar.data.input_spec import InputSpec
+from edgehar.decoding.decoder import Decoder, Decoding, Event, Timing
+from edgehar.decoding.trigger import Trigger, Watch
 from edgehar.errors import InputError
 from edgehar.ir.classifier import Classifier
 from edgehar.ir.expr import require
@@ -37,6 +40,7 @@ class Decisions:
     scores: Array
     confidence: Array  # Q15
     label: Array  # an index into Pipeline.labels
+    events: tuple[Event, ...] = ()  # of a decoder, the last one included though it may not have ended
 
 
 class ModelFile(Record):
@@ -48,6 +52,8 @@ class ModelFile(Record):
     featurizer: StoredFeaturizer
     classifier: Classifier
     examples: IntRows
+    trigger: Trigger | None = None
+    decoder: Decoder | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +64,8 @@ class Pipeline:
     classifier: Classifier
     provenance: Provenance
     examples: Array  # time x channels: a training window of each class, for known-answer tests and metering
+    trigger: Trigger | None = None  # picks the windows, in place of the hop
+    decoder: Decoder | None = None  # steadies the labels, and makes events
 
     def __post_init__(self) -> None:
         count = len(self.featurizer.features)
@@ -76,6 +84,9 @@ class Pipeline:
             and np.array_equal(self.examples, self.examples.astype(np.int16)),
             "The example windows must be int16, with the model's channels.",
         )
+        require(not self.guards or self.decoder is not None, "A trigger needs a decoder.")
+        if self.decoder:
+            self.decoder.check(len(self.labels), count, self.trigger is not None)
 
     def __repr__(self) -> str:
         count = len(self.featurizer.features)
@@ -89,14 +100,49 @@ class Pipeline:
     def hop(self) -> int:
         return self.featurizer.hop
 
+    @cached_property
+    def guards(self) -> Featurizer | None:
+        return self.trigger.guards_for(self.featurizer) if self.trigger else None
+
+    def admitted(self, samples: NDArray[np.int16], starts: Array) -> Array:
+        """Those of the trigger's windows that are whole, and that no guard drops."""
+        starts = starts[starts >= 0]
+        return starts[~compute_features(self.guards, samples, starts).any(axis=1)] if self.guards else starts
+
+    def starts(self, samples: NDArray[np.int16]) -> Array:
+        """The first sample of each window that a device decides on."""
+        if self.trigger:
+            return self.admitted(samples, Watch(self.trigger).feed(samples) - self.window + 1)
+        return np.arange(0, len(samples) - self.window + 1, self.hop)
+
+    def decoding(self, decoder: Decoder | None = None) -> Decoding:
+        """For a new stream. A model without a decoder gets one that only merges equal labels."""
+        decoder = decoder or self.decoder or Decoder()
+        timing = (
+            Timing(self.trigger.wait, self.trigger.wait, alone=True)
+            if self.trigger
+            else Timing.around_centre(decoder, self.window, self.hop)
+        )
+        return Decoding(decoder, timing, len(self.labels))
+
+    def decode(self, decisions: Decisions, decoder: Decoder | None = None) -> Decisions:
+        """Take all the decisions of one stream through the model's decoder, or another."""
+        decoding, ends = self.decoding(decoder), decisions.starts + self.window - 1
+        label = decoding.feed(ends, decisions.label, decisions.confidence, decisions.features)
+        return replace(decisions, label=label, events=tuple(decoding.events))
+
     def run(self, samples: NDArray[np.int16], starts: Array | None = None) -> Decisions:
-        """The decisions that a device makes on one stream of counts, or on the windows at `starts`."""
+        """The decisions that a device makes on one stream of counts.
+
+        Given `starts`, it decides on each of those windows alone, without the trigger and the decoder.
+        """
         require(
             samples.dtype == np.int16 and samples.shape[1:] == (self.featurizer.channels,),
             f"Give int16 samples as time x {self.featurizer.channels}. For floats, use `input.quantize`.",
         )
         if starts is None:
-            starts = np.arange(0, len(samples) - self.window + 1, self.hop)
+            decisions = self.run(samples, self.starts(samples))
+            return self.decode(decisions) if self.decoder else decisions
         features = compute_features(self.featurizer, samples, starts)
         scores = self.classifier.scores(features)
         return Decisions(
@@ -126,9 +172,14 @@ class Pipeline:
             featurizer=StoredFeaturizer.of(self.featurizer),
             classifier=self.classifier,
             examples=self.examples,
+            trigger=self.trigger,
+            decoder=self.decoder,
         )
         document = stored.model_dump(mode="json")
         document["featurizer"] = stored.featurizer.model_dump(mode="json", exclude_defaults=True)
+        if self.trigger:
+            document["trigger"]["guards"] = self.trigger.guards.model_dump(mode="json", exclude_defaults=True)
+        document = {key: value for key, value in document.items() if value is not None}
         return json.dumps(document, separators=(",", ":")) + "\n"
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -169,9 +220,8 @@ def load_model(source: ModelSource) -> Pipeline:
         stored = ModelFile.model_validate(document)
         require(stored.version == FORMAT_VERSION, f"There is no format {stored.version}.")
         featurizer = stored.featurizer.restore(len(stored.input.channels))
-        return Pipeline(
-            stored.input, stored.labels, featurizer, stored.classifier, stored.provenance, stored.examples
-        )
+        parts = stored.classifier, stored.provenance, stored.examples, stored.trigger, stored.decoder
+        return Pipeline(stored.input, stored.labels, featurizer, *parts)
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}"

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from edgehar import files
+from edgehar import event_files, files
 from edgehar.data import matlab
 from edgehar.data.loading import DataSource, load_data
 from edgehar.data.recording import Dataset, Recording, Stream
+from edgehar.decoding.decoder import Decoding
 from edgehar.errors import InputError
-from edgehar.pipeline import ModelSource, Pipeline, load_model
+from edgehar.event_files import EventRow
+from edgehar.following import Follower
+from edgehar.pipeline import Decisions, ModelSource, Pipeline, load_model
+from edgehar.spreadsheets import as_cell
 
 COLUMNS = ("subject", "recording", "start_sample", "end_sample", "start_s", "end_s", "label", "confidence")
 WINDOWS_AT_ONCE = 1 << 15
@@ -26,16 +32,20 @@ Rows = NDArray[np.int64]
 
 
 def predict(
-    model: ModelSource, data: DataSource, *, every_sample: bool = False, **options: Any
+    model: ModelSource, data: DataSource, *, every_sample: bool = False, events: bool = False, **options: Any
 ) -> pd.DataFrame:
     """A row per decision, with the first and last sample of its window, counted from 0 in its recording.
 
     With `every_sample` there is a row per sample of the data, decided on the window that ends there; the
-    first windows are completed by mirroring the start, which a device cannot do.
+    first windows are completed by mirroring the start, which a device cannot do. With `events` there is a row
+    per event, with the columns of `EventRow`.
     """
     pipeline = load_model(model)
     dataset = load_data(data, lazy=True, **options)
-    return pd.concat([frame for _, frame in _decide(pipeline, dataset, every_sample)], ignore_index=True)
+    if events:
+        return pd.DataFrame(_events(pipeline, dataset), columns=EventRow._fields)
+    frames = [frame for _, frame in _decide(pipeline, dataset, every_sample)]
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=COLUMNS)
 
 
 def write_predictions(
@@ -44,39 +54,50 @@ def write_predictions(
     path: str | os.PathLike[str],
     *,
     every_sample: bool = False,
+    events: bool = False,
     **options: Any,
 ) -> int:
-    """Save what `predict` gives as CSV, or every sample's label as .mat. Returns the number of rows."""
+    """Save what `predict` gives as CSV, or every sample's label as .mat. Returns the number of rows.
+
+    Events are saved as CSV, JSON Lines or SQLite, by the file's ending.
+    """
     path = Path(path)
-    check_output(path)
+    check_output(path, events)
     pipeline = load_model(model)
     dataset = load_data(data, lazy=True, **options)
+    if events:
+        rows = list(_events(pipeline, dataset))
+        with (
+            files.replacing(path, event_files.may_replace) as scratch,
+            event_files.appending(scratch) as write,
+        ):
+            write(rows)
+        return len(rows)
     with files.replacing(path, is_prediction_file) as scratch:
         if path.suffix.lower() == ".mat":
             return _write_matlab(pipeline, dataset, scratch)
         count = 0
         with scratch.open("w", encoding="utf-8", newline="") as file:
+            file.write(",".join(COLUMNS) + "\n")
             for _, frame in _decide(pipeline, dataset, every_sample):
                 for column in ("subject", "recording", "label"):
                     inert = {text: as_cell(text, exact=column != "label") for text in frame[column].unique()}
                     frame[column] = frame[column].map(inert)
-                frame.round({"confidence": 5}).to_csv(
-                    file, header=not count, index=False, lineterminator="\n"
-                )
+                frame.round({"confidence": 5}).to_csv(file, header=False, index=False, lineterminator="\n")
                 count += len(frame)
         return count
 
 
-def check_output(path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json"):
-        raise InputError(f"Cannot write {path}: predictions are saved as .csv or .mat.")
+def check_output(path: Path, events: bool = False) -> None:
+    if events:
+        event_files.format_of(path)
+        files.check_writable(path, event_files.may_replace)
+        return
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", *event_files.FORMATS.keys() - {".csv"}):
+        raise InputError(
+            f"Cannot write {path}: predictions are saved as .csv or .mat. For events, add --events."
+        )
     files.check_writable(path, is_prediction_file)
-
-
-def as_cell(text: str, exact: bool = False) -> str:
-    """Text that no spreadsheet takes for a formula. An `exact` one changes only if it could run."""
-    active = r"=|[-+@].*[(|!]" if exact else r"[=@]|[-+](?![\d.]*$)"
-    return "'" + text if re.match(active, text, re.DOTALL) else text
 
 
 def _decide(
@@ -108,10 +129,7 @@ def _decide(
         )
         yield recording, pd.DataFrame(dict(zip(COLUMNS, (*values, confidence / Q15), strict=True)))
     if not decided:
-        raise InputError(
-            f"The model's window is {pipeline.window:,} samples, but the longest unbroken stretch in "
-            f"{dataset.source} has {longest:,}. Give longer recordings, or add --every-sample."
-        )
+        _check_length(pipeline, dataset, longest)
 
 
 def _run(pipeline: Pipeline, samples: NDArray[np.int16], starts: Rows) -> tuple[Rows, Rows]:
@@ -126,19 +144,78 @@ def _run(pipeline: Pipeline, samples: NDArray[np.int16], starts: Rows) -> tuple[
     return label, confidence
 
 
+def _follow(pipeline: Pipeline, stream: Stream, decoding: Decoding | None) -> Iterator[Decisions]:
+    """The stream's decisions in batches, as all the features at once would be large."""
+    follower, step = Follower(pipeline), WINDOWS_AT_ONCE * pipeline.hop
+    for first in range(0, len(stream.samples), step):
+        if some := follower.feed(stream.samples[first : first + step]):
+            ends = some.starts + pipeline.window - 1
+            yield (
+                replace(some, label=decoding.feed(ends, some.label, some.confidence, some.features))
+                if decoding
+                else some
+            )
+
+
 def _each_hop(pipeline: Pipeline, recording: Recording, streams: Sequence[Stream]) -> Rows:
     """Four rows of values: the first and last sample of each window, its label and its confidence."""
-    found = []
+    found = [np.zeros((4, 0), np.int64)]
     for stream in streams:
-        starts = np.arange(0, len(stream.samples) - pipeline.window + 1, pipeline.hop)
-        bounds = stream.rows_at(starts), stream.rows_at(starts + pipeline.window - 1)
-        found.append(np.array([*bounds, *_run(pipeline, stream.samples, starts)]))
+        for some in _follow(pipeline, stream, pipeline.decoding() if pipeline.decoder else None):
+            bounds = stream.rows_at(some.starts), stream.rows_at(some.starts + pipeline.window - 1)
+            found.append(
+                np.array([*bounds, some.label, some.confidence[np.arange(len(some.label)), some.label]])
+            )
     return np.hstack(found)
 
 
+def _events(pipeline: Pipeline, dataset: Dataset) -> Iterator[EventRow]:
+    if pipeline.input.segment:
+        raise InputError("This model gives one label a recording, so it has no events. Leave out --events.")
+    rate, longest = dataset.rate_hz or pipeline.input.rate_hz, 0
+    for recording, streams in pipeline.input.by_recording(dataset):
+        counts = Counter[int]()
+        for stream in streams:
+            longest, decoding = max(longest, len(stream.samples)), pipeline.decoding()
+            deque(_follow(pipeline, stream, decoding), maxlen=0)
+            for event in decoding.events:
+                counts[event.label] += 1
+                event.count = counts[event.label]
+                yield EventRow.of(
+                    pipeline, event, recording.subject, recording.name, placing(recording, stream, rate)
+                )
+    _check_length(pipeline, dataset, longest)
+
+
+def placing(
+    recording: Recording, stream: Stream, rate_hz: float | None
+) -> Callable[[int], tuple[int, float | None]]:
+    """From a sample of the stream to the recording's row and time."""
+
+    def place(sample: int) -> tuple[int, float | None]:
+        row = int(stream.rows_at(np.array(sample)))
+        return row, (rate_hz and row / rate_hz) if recording.times is None else float(recording.times[row])
+
+    return place
+
+
+def _check_length(pipeline: Pipeline, dataset: Dataset, longest: int) -> None:
+    if longest < pipeline.window:
+        remedy = "" if pipeline.decoder else ", or add --every-sample"
+        raise InputError(
+            f"The model's window is {pipeline.window:,} samples, but the longest unbroken stretch in "
+            f"{dataset.source} has {longest:,}. Give longer recordings{remedy}."
+        )
+
+
 def _each_sample(pipeline: Pipeline, recording: Recording, streams: Sequence[Stream]) -> Rows:
-    found = []
-    for stream in streams:
+    if pipeline.trigger:
+        raise InputError("A triggered model labels peaks, not every sample. Write a .csv, or add --events.")
+    # A decoder's settings are for its own hop, so its labels are held between decisions.
+    found = [_each_hop(pipeline, recording, streams)] if pipeline.decoder else []
+    if found and not found[0].size:
+        return found[0]
+    for stream in () if found else streams:
         ends = np.arange(len(stream.samples))
         mirrored = np.pad(stream.samples, ((pipeline.window - 1, 0), (0, 0)), "reflect")
         bounds = stream.rows_at(np.maximum(ends - pipeline.window + 1, 0)), stream.rows_at(ends)

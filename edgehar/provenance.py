@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from edgehar.decoding.scoring import EventScore
 from edgehar.ir.interpreter import Array
 from edgehar.ir.tables import IntRows, Record
 
@@ -51,7 +52,7 @@ class Score(Record):
 
     @property
     def balanced_accuracy(self) -> float:
-        return float(np.nanmean(self.recall))
+        return float(np.nanmean(self.recall)) if self.windows else 0.0
 
     def _share_of(self, totals: Array) -> Array:
         return np.where(totals > 0, self.confusion.diagonal() / np.maximum(totals, 1), np.nan)
@@ -67,6 +68,18 @@ class Validation(Score):
     def describe(self) -> str:
         unit = {"block": "contiguous blocks with a gap"}.get(self.by, self.by)
         return f"by {unit}, {len(self.fold_scores)} folds"
+
+
+class EventValidation(Record):
+    """Events on continuous streams, each fold decoded with settings that were chosen on the others."""
+
+    folds: tuple[EventScore, ...] = Field(min_length=1)
+    undecoded: EventScore  # where every change of the model's own label is an event
+    by: Grouping
+
+    @property
+    def score(self) -> EventScore:
+        return EventScore.total(self.folds)
 
 
 class Footprint(Record):
@@ -105,6 +118,8 @@ class Provenance(Record):
     test_subjects: tuple[str, ...] = ()
     test_recordings: int = 0
     test: Score | None = None
+    events: EventValidation | None = None
+    test_events: EventScore | None = None
     footprint: Footprint | None = None
     front: tuple[FrontPoint, ...] = ()
     trial: int | None = None  # the point of the front that this model is

@@ -7,6 +7,7 @@ import typer
 
 from edgehar.cli.console import say, show_json, show_table
 from edgehar.cli.data_options import DataArgument, reads_data
+from edgehar.cli.event_results import describe_events, show_event_classes
 from edgehar.cli.results import percent, show_classes
 
 
@@ -21,19 +22,28 @@ def evaluate(
     from edgehar.pipeline import load_model
     from edgehar.training.evaluation import evaluate
 
-    result = evaluate(load_model(model), data.load(), engine=engine)
+    pipeline = load_model(model)
+    result = evaluate(pipeline, data.load(), engine=engine)
     if as_json:
         show_json(result.as_dict())
         return
-    show_classes(result.score, result.labels)
-    if len(result.subjects) > 1:
+    if result.none is None:
+        show_classes(result.score, result.labels)
+    if result.events:
+        show_event_classes(result.events, result.labels, result.none)
+    if len(result.subjects) > 1 and not pipeline.trigger:
         rows = [
             [name, score.windows, percent(score.balanced_accuracy)] for name, score in result.subjects.items()
         ]
         show_table(["Person", "Windows", "Balanced accuracy"], rows)
     if result.unknown_labels:
-        say(f"Not scored, as the model does not know them: {', '.join(result.unknown_labels)}.")
-    for part, score in result.parts.items():
+        fate = "Not scored" if result.none is None else "Taken as no event"
+        say(f"{fate}, as the model does not know them: {', '.join(result.unknown_labels)}.")
+    for part, score in {} if pipeline.trigger else result.parts.items():
         caveat = ", which is not a test" * (part == "training data")
         figure = percent(score.balanced_accuracy)
         say(f"Balanced accuracy on {part}{caveat}: {figure}, over {score.windows:,} windows.")
+    if result.events:
+        caveat = ", which is not a test" * (result.scored_on == "training data")
+        figures = describe_events(result.events, None if pipeline.trigger else result.undecoded)
+        say(f"Events on {result.scored_on}{caveat}: {figures}")

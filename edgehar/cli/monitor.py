@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,10 +30,19 @@ def moment(decision: "Decision") -> str:
     return f"{printable(decision.recording)} {when}".strip()
 
 
-class Screen:
-    """The class now, the confidence in each class, and the last decisions."""
+def describe_event(decision: "Decision", peak_unit: str) -> str:
+    if not (event := decision.event):
+        return "No event yet"
+    peak = "" if event.peak is None else f", {event.peak:.4g} {printable(peak_unit)}".rstrip()
+    which = "Current" if decision.event_goes_on else "Last"
+    return f"{which} event: {printable(event.label)}, number {event.count}{peak}"
 
-    def __init__(self) -> None:
+
+class Screen:
+    """The class now, its event, the confidence in each class, and the last decisions."""
+
+    def __init__(self, has_events: bool = False, peak_unit: str = "") -> None:
+        self.has_events, self.peak_unit = has_events, peak_unit
         self.recent: deque[Decision] = deque(maxlen=RECENT)
         self.notes: list[str] = []
 
@@ -55,6 +64,8 @@ class Screen:
         for each in recent:
             history.add_row(Text(moment(each)), Text(printable(each.label)), f"{each.confidence:4.0%}")
         headline = Text(f"Now: {printable(now.label)} ({now.confidence:.0%})", "bold")
+        if self.has_events:
+            headline.append(f"\n{describe_event(now, self.peak_unit)}")
         return Group(headline, "", bars, "", Text("Recent decisions", "bold"), history, "", *notes)
 
 
@@ -75,22 +86,37 @@ def monitor(
         float | None,
         typer.Option(metavar="TIMES", help="Of a replay; 0 does not wait. Default: 1 on a terminal, else 0."),
     ] = None,
+    events: Annotated[
+        Path | None,
+        typer.Option("--events", "-o", metavar="FILE", help="Add events to a .csv, .jsonl or .sqlite file."),
+    ] = None,
 ) -> None:
     """Show a model's decisions live. Into a pipe or a file, print a line for each."""
     from rich.live import Live
 
     from edgehar.live.monitoring import monitor
+    from edgehar.pipeline import load_model
 
-    console, screen = terminal(), Screen()
+    pipeline = load_model(model)
+    peak = pipeline.decoder.peak if pipeline.decoder else None
+    console, screen = terminal(), Screen(bool(pipeline.decoder or events), peak.unit if peak else "")
     decisions = monitor(
-        model, port, columns=columns, units=units, rate=rate, any_magnitude=any_magnitude, baud=baud,
-        speed=float(console.is_terminal) if speed is None else speed,
+        pipeline, port, columns=columns, units=units, rate=rate, any_magnitude=any_magnitude, baud=baud,
+        speed=float(console.is_terminal) if speed is None else speed, events=events,
         note=screen.notes.append if console.is_terminal else lambda text: print(text, file=sys.stderr),
     )  # fmt: skip
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), closing(decisions):
         if not console.is_terminal:
             for each in decisions:
-                print(moment(each), printable(each.label), f"{each.confidence:.3f}", sep="\t", flush=True)
+                event = [describe_event(each, screen.peak_unit)] * screen.has_events
+                print(
+                    moment(each),
+                    printable(each.label),
+                    f"{each.confidence:.3f}",
+                    *event,
+                    sep="\t",
+                    flush=True,
+                )
             return
         with Live(screen, console=console, refresh_per_second=8):
             for each in decisions:

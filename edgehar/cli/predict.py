@@ -7,6 +7,7 @@ import typer
 
 from edgehar.cli.console import say
 from edgehar.cli.data_options import DataArgument, reads_data
+from edgehar.errors import InputError
 
 
 @reads_data
@@ -18,11 +19,18 @@ def predict(
         bool,
         typer.Option("--every-sample", help="Label every sample, mirroring the start. A .mat always does."),
     ] = False,
+    events: Annotated[
+        bool, typer.Option("--events", help="Write events, not windows: to a .csv, .jsonl or .sqlite file.")
+    ] = False,
 ) -> None:
     """Label recordings with a model."""
     from edgehar.pipeline import load_model
     from edgehar.prediction import check_output, write_predictions
 
-    check_output(out)
-    count = write_predictions(load_model(model), data.load(lazy=True), out, every_sample=every_sample)
-    say(f"Wrote {count:,} decisions to {out}.")
+    if events and every_sample:
+        raise InputError("--events and --every-sample ask for different rows. Give one of them.")
+    check_output(out, events)
+    count = write_predictions(
+        load_model(model), data.load(lazy=True), out, every_sample=every_sample, events=events
+    )
+    say(f"Wrote {count:,} {'events' if events else 'decisions'} to {out}.")

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from edgehar.cli.console import say, show_table
+from edgehar.cli.event_results import percent as percent
+from edgehar.cli.event_results import show_model_events
 
 if TYPE_CHECKING:
     from edgehar.pipeline import Pipeline
     from edgehar.provenance import Footprint, Provenance, Score
-
-
-def percent(share: float) -> str:
-    return "-" if math.isnan(share) else f"{100 * share:.1f}%"
 
 
 def show_classes(score: Score, labels: Sequence[str]) -> None:
@@ -72,9 +69,10 @@ def show_model(pipeline: Pipeline) -> None:
     record = pipeline.provenance
     if record.front:
         show_front(record)
+    hop = "" if pipeline.trigger else f", hop {pipeline.hop}"
     say(
         f"Model: {record.model} on {len(pipeline.featurizer.features)} features, "
-        f"{len(pipeline.labels)} classes, window {pipeline.window}, hop {pipeline.hop}."
+        f"{len(pipeline.labels)} classes, window {pipeline.window}{hop}."
     )
     if record.left_out:
         say(f"Left out, as no window fits in them: {', '.join(record.left_out)}. Try a shorter --window.")
@@ -83,18 +81,26 @@ def show_model(pipeline: Pipeline) -> None:
             "On {} ({}): {:,} B of flash, {:,} B of RAM, {:,} instructions a sample, {:,} in the "
             "longest call. Instructions are not cycles.".format(cost.target, cost.compiler, *cost_cells(cost))
         )
+    if not pipeline.trigger:
+        show_window_scores(pipeline)
+    show_model_events(pipeline)
+    if not record.validation:
+        say("Not validated: there is too little data to hold any back.")
+    elif record.validation.by != "person":
+        say("The data has too few people to validate by person, so expect less on new ones.")
+
+
+def show_window_scores(pipeline: Pipeline) -> None:
+    record = pipeline.provenance
     if validation := record.validation:
-        show_classes(validation, pipeline.labels)
+        if not pipeline.decoder or pipeline.decoder.none is None:
+            show_classes(validation, pipeline.labels)
         best_of = f"; the best of {validation.candidates} set-ups" * (validation.candidates > 1)
         say(
-            f"Balanced accuracy of the integer model: {percent(validation.balanced_accuracy)}, validated "
-            f"{validation.describe()} ({percent(min(validation.fold_scores))} to "
-            f"{percent(max(validation.fold_scores))}{best_of})."
+            f"Balanced accuracy of the integer model{', undecoded' * bool(pipeline.decoder)}: "
+            f"{percent(validation.balanced_accuracy)}, validated {validation.describe()} "
+            f"({percent(min(validation.fold_scores))} to {percent(max(validation.fold_scores))}{best_of})."
         )
-        if validation.by != "person":
-            say("The data has too few people to validate by person, so expect less on new ones.")
-    else:
-        say("Not validated: there is too little data to hold any back.")
     if record.test:
         people = f"the test people ({', '.join(record.test_subjects)})"
         tested = people if record.test_subjects else f"the {record.test_recordings} test recordings"

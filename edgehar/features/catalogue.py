@@ -103,13 +103,18 @@ def instances(
 
 
 def build_featurizer(
-    choice: str, channels: Sequence[str], sensors: Sensors, window: int, hop: int
+    choice: str,
+    channels: Sequence[str],
+    sensors: Sensors,
+    window: int,
+    hop: int,
+    derived: Sequence[Signal] = (),
 ) -> Featurizer:
     """Every chosen kind on every signal, or pair of channels, that it applies to."""
     check_window(window, hop)
     chosen = list(dict.fromkeys(parse_choice(choice)))
     raw = [Signal.channel(name, index) for index, name in enumerate(channels)]
-    signals = list(raw)
+    signals = [*raw, *derived]
     if (MAGNITUDE, ()) in chosen:
         triples = {name: [raw[axis] for axis in axes] for name, axes in sensors.items() if len(axes) == 3}
         signals += [magnitude(f"{name}_magnitude", axes) for name, axes in triples.items()]

@@ -1,9 +1,14 @@
 """Run a model on a board's samples as they come, or on a replayed file."""
 
+from __future__ import annotations
+
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +17,16 @@ import numpy as np
 from edgehar.data.loading import load_data
 from edgehar.data.recording import Dataset
 from edgehar.data.timing import check_rate
+from edgehar.decoding.decoder import Event
 from edgehar.errors import InputError
+from edgehar.event_files import EventRow, Writer, appending
+from edgehar.following import Follower
 from edgehar.ir.classifier import CONFIDENCE_ONE
 from edgehar.live.feed import Counts, model_samples
 from edgehar.live.lines import Lines
 from edgehar.live.port import DEFAULT_BAUD, Port
 from edgehar.pipeline import ModelSource, Pipeline, load_model
+from edgehar.prediction import placing
 
 UNKNOWN_RATE_HZ = 50.0  # paces the replay of a model that has no rate
 
@@ -29,43 +38,72 @@ class Decision:
     seconds: float | None  # the same as a time, if the model has a rate
     label: str
     confidences: dict[str, float]  # of every class, 0..1
+    event: EventRow | None = None  # the current or last one
+    event_goes_on: bool = False
 
     @property
     def confidence(self) -> float:
         return self.confidences[self.label]
 
 
-def decide(pipeline: Pipeline, pieces: Iterable[Counts], recording: str = "") -> Iterator[Decision]:
-    """The decisions on one stream, each as soon as its last sample has come."""
-    kept: Counts = np.empty((0, len(pipeline.input.channels)), np.int16)
-    taken = start = 0  # samples so far, and where the next window starts
-    rate = pipeline.input.rate_hz
-    for piece in pieces:
-        taken += len(piece)
-        kept = np.concatenate([kept, piece])
-        kept = kept[max(len(kept) - (taken - start), 0) :]
-        if len(kept) < pipeline.window:
-            continue
-        decisions = pipeline.run(kept)
-        for offset, label, shares in zip(
-            decisions.starts, decisions.label, decisions.confidence, strict=True
-        ):
-            end = start + int(offset) + pipeline.window
-            confidences = dict(zip(pipeline.labels, (shares / CONFIDENCE_ONE).tolist(), strict=True))
-            yield Decision(recording, end, rate and end / rate, pipeline.labels[label], confidences)
-        start += ((len(kept) - pipeline.window) // pipeline.hop + 1) * pipeline.hop
+def decide(
+    pipeline: Pipeline,
+    pieces: Iterable[Counts],
+    describe: Callable[[Event], EventRow],
+    write: Writer,
+    recording: str = "",
+) -> Generator[Decision]:
+    """The decisions on one stream, each as soon as its last sample has come. Ended events are written."""
+    follower, decoding, rate = Follower(pipeline), pipeline.decoding(), pipeline.input.rate_hz
+    try:
+        for some in filter(None, map(follower.feed, pieces)):
+            for row, end in enumerate((some.starts + pipeline.window).tolist()):
+                one = slice(row, row + 1)
+                (label,) = decoding.feed(
+                    np.array([end - 1]), some.label[one], some.confidence[one], some.features[one]
+                )
+                if finished := decoding.poll():
+                    write(map(describe, finished))
+                confidences = dict(
+                    zip(pipeline.labels, (some.confidence[row] / CONFIDENCE_ONE).tolist(), strict=True)
+                )
+                event = describe(decoding.events[-1]) if decoding.events else None
+                yield Decision(
+                    recording,
+                    end,
+                    rate and end / rate,
+                    pipeline.labels[label],
+                    confidences,
+                    event,
+                    decoding.is_open,
+                )
+    finally:
+        decoding.flush()
+        write(map(describe, decoding.poll()))
 
 
-def replay(pipeline: Pipeline, dataset: Dataset, speed: float) -> Iterator[Decision]:
-    rate = pipeline.input.rate_hz or dataset.rate_hz or UNKNOWN_RATE_HZ
+def replay(pipeline: Pipeline, dataset: Dataset, speed: float, write: Writer) -> Iterator[Decision]:
+    known_rate = dataset.rate_hz or pipeline.input.rate_hz
+    rate = pipeline.input.rate_hz or known_rate or UNKNOWN_RATE_HZ
     for recording, streams in pipeline.input.by_recording(dataset):
         name = "/".join(filter(None, [recording.subject, recording.name]))
         for stream in streams:
-            began = time.monotonic()
-            for decision in decide(pipeline, [stream.samples], name):
-                if speed:
-                    time.sleep(max(began + decision.samples / rate / speed - time.monotonic(), 0))
-                yield decision
+            began, place = time.monotonic(), placing(recording, stream, known_rate)
+            describe = partial(
+                EventRow.of, pipeline, subject=recording.subject, recording=recording.name, place=place
+            )
+            with closing(decide(pipeline, [stream.samples], describe, write, name)) as decisions:
+                for decision in decisions:
+                    if speed:
+                        time.sleep(max(began + decision.samples / rate / speed - time.monotonic(), 0))
+                    yield decision
+
+
+def live_event(pipeline: Pipeline, event: Event) -> EventRow:
+    rate, now = pipeline.input.rate_hz, datetime.now().astimezone().isoformat(timespec="seconds")
+    return EventRow.of(pipeline, event, "", "", lambda sample: (sample, rate and sample / rate))._replace(
+        logged=now
+    )
 
 
 def monitor(
@@ -78,28 +116,30 @@ def monitor(
     any_magnitude: bool = False,
     baud: int = DEFAULT_BAUD,
     speed: float = 0,
+    events: str | os.PathLike[str] | None = None,
     note: Callable[[str], None] = lambda text: None,
-) -> Iterator[Decision]:
+) -> Generator[Decision]:
     """Yield the model's decisions on a serial port, on `-` (standard input), or on recordings.
 
     Recordings are replayed at `speed` times their own pace; 0 does not wait. `note` is told what was
-    assumed about the source, and why it ended.
+    assumed about the source, and why it ended. Events are added to the file `events` as they end.
     """
     pipeline = load_model(model)
     if not 0 <= speed < float("inf"):
         raise InputError(f"--speed is {speed:g}. Give 1 for the recording's own pace, or 0 for no waiting.")
-    if isinstance(source, Dataset) or Path(source).is_file() or Path(source).is_dir():
-        given = {"columns": columns, "units": units, "rate": rate, "any_magnitude": any_magnitude}
-        options: dict[str, Any] = {name: value for name, value in given.items() if value}
-        dataset = load_data(source, **options)
-        yield from replay(pipeline, dataset, speed)
-        return
-    rate = None if rate is None else check_rate(rate, "--rate")
-    port = Port(source, baud)
-    lines = Lines(port, columns)
-    with port.opened() as chunks:
-        note(f"Listening to {port.name}.")
-        batches, lead = lines.batches(chunks), pipeline.window
-        samples = model_samples(pipeline.input, lines, batches, lead, units, rate, any_magnitude, note)
-        yield from decide(pipeline, samples)
-    note(f"Ended: {port.ending}." + f" Lines left out as noise: {lines.skipped:,}." * bool(lines.skipped))
+    with appending(Path(events)) if events else nullcontext(lambda rows: None) as write:
+        if isinstance(source, Dataset) or Path(source).is_file() or Path(source).is_dir():
+            given = {"columns": columns, "units": units, "rate": rate, "any_magnitude": any_magnitude}
+            options: dict[str, Any] = {name: value for name, value in given.items() if value}
+            dataset = load_data(source, **options)
+            yield from replay(pipeline, dataset, speed, write)
+            return
+        rate = None if rate is None else check_rate(rate, "--rate")
+        port = Port(source, baud)
+        lines = Lines(port, columns)
+        with port.opened() as chunks:
+            note(f"Listening to {port.name}.")
+            batches, lead = lines.batches(chunks), pipeline.window
+            samples = model_samples(pipeline.input, lines, batches, lead, units, rate, any_magnitude, note)
+            yield from decide(pipeline, samples, partial(live_event, pipeline), write)
+        note(f"Ended: {port.ending}." + f" Lines left out as noise: {lines.skipped:,}." * bool(lines.skipped))

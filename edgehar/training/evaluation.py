@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -12,14 +13,19 @@ from numpy.typing import NDArray
 
 from edgehar.data.loading import DataSource, load_data
 from edgehar.data.names import listing
-from edgehar.data.recording import Stream
+from edgehar.data.recording import Dataset, Stream
 from edgehar.data.windows import Windows
+from edgehar.decoding.decoder import Decoder
+from edgehar.decoding.scoring import EventScore, Labelled, Match
 from edgehar.errors import InputError
 from edgehar.exporting.bundle import float_engine
+from edgehar.features.impact import Accelerometer
 from edgehar.ir.interpreter import Array
 from edgehar.pipeline import Decisions, ModelSource, Pipeline, load_model
 from edgehar.provenance import Score, fingerprint
+from edgehar.training.truth import centred_windows, relabelled
 
+FALL_SLACK_SECONDS = 1
 Novelty = Literal["unseen people", "new recordings", "training data"]
 Runner = Callable[[NDArray[np.int16], Array], Decisions]
 
@@ -43,18 +49,79 @@ def model_classes(pipeline: Pipeline, labels: Sequence[str]) -> Array:
     return np.array([known.get(label, known.get(label.casefold(), -1)) for label in labels], int)
 
 
-def score_stream(pipeline: Pipeline, stream: Stream, classes: Array, run: Runner) -> Score:
-    windows = Windows.cut([stream], pipeline.window, pipeline.hop)
-    truth = classes[windows.labels]
-    predicted = run(stream.samples, windows.starts[truth >= 0]).label
-    return Score.of(truth[truth >= 0], predicted, len(pipeline.labels))
+def none_of(pipeline: Pipeline) -> int | None:
+    return pipeline.decoder.none if pipeline.decoder else None
 
 
-def score_streams(pipeline: Pipeline, streams: Sequence[Stream], labels: Sequence[str]) -> Score:
-    classes = model_classes(pipeline, labels)
-    return Score.total(
-        [score_stream(pipeline, s, classes, pipeline.run) for s in streams], len(pipeline.labels)
+def labelled_recording(
+    streams: Sequence[Stream], none: int | None, sensor: Accelerometer | None, rate_hz: float | None
+) -> Labelled:
+    """The streams' labels must be the model's classes. A timed label of a fall may end before its impact."""
+    slack = round(FALL_SLACK_SECONDS * (rate_hz or 0)) if sensor else 0
+    return Labelled(streams, np.concatenate([stream.labels for stream in streams]), none, sensor, slack)
+
+
+def labelled_recordings(pipeline: Pipeline, dataset: Dataset) -> Iterator[Labelled]:
+    """In the model's classes. With a class for no event, other labels and the time between them are that."""
+    none, sensor = none_of(pipeline), pipeline.trigger.sensor if pipeline.trigger else None
+    known = relabelled(dataset, pipeline.labels, model_classes(pipeline, dataset.labels), none)
+    for _, streams in pipeline.input.by_recording(known):
+        if streams:
+            yield labelled_recording(streams, none, sensor, pipeline.input.rate_hz)
+
+
+def alarm_score(events: EventScore, decisions: int) -> Score:
+    """A fall detector's confusion: its true falls, and its decisions on everything else."""
+    found, false = int(events.found.sum()), events.false_events
+    return Score(
+        confusion=np.array([[max(decisions - found - false, 0), false], [int(events.missed.sum()), found]])
     )
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a model did on one recording."""
+
+    subject: str
+    score: Score
+    matches: list[Match]  # times count through the recording's streams, end to end; empty without a decoder
+    events: EventScore | None
+    undecoded: EventScore | None
+
+    @staticmethod
+    def of(pipeline: Pipeline, recording: Labelled, run: Runner) -> Result:
+        classes, window = len(pipeline.labels), pipeline.window
+        scores, decoded, plain, count = [], [], [], 0
+        for stream in recording.streams:
+            cut = Windows.cut if none_of(pipeline) is None else centred_windows
+            judged = cut([] if pipeline.trigger else [stream], window, pipeline.hop)
+            if not pipeline.decoder:
+                scores.append(Score.of(judged.labels, run(stream.samples, judged.starts).label, classes))
+                continue
+            raw = run(stream.samples, pipeline.starts(stream.samples))
+            given = pipeline.decode(raw)
+            scores.append(Score.of(judged.labels, given.label[judged.starts // pipeline.hop], classes))
+            decoded.append(given.events)
+            plain.append(pipeline.decode(raw, Decoder(none=none_of(pipeline))).events)
+            count += int(np.count_nonzero(stream.labels[raw.starts + window // 2] >= 0))
+        if not pipeline.decoder:
+            return Result(recording.streams[0].subject, Score.total(scores, classes), [], None, None)
+        matches = recording.match(decoded)
+        events, undecoded = (
+            EventScore.of(each, classes, recording.judged_samples, pipeline.input.rate_hz)
+            for each in (matches, recording.match(plain))
+        )
+        score = alarm_score(events, count) if pipeline.trigger else Score.total(scores, classes)
+        return Result(recording.streams[0].subject, score, matches, events, undecoded)
+
+    @property
+    def is_scored(self) -> bool:
+        return bool(self.events.samples if self.events else self.score.windows)
+
+
+def total_events(scores: Iterable[EventScore | None]) -> EventScore | None:
+    counted = [score for score in scores if score]
+    return EventScore.total(counted) if counted else None
 
 
 @dataclass(frozen=True)
@@ -65,7 +132,10 @@ class Evaluation:
     engine: str
     parts: dict[Novelty, Score]
     subjects: dict[str, Score]  # within the part that is scored
-    unknown_labels: tuple[str, ...]  # in the data but not the model, so not scored
+    unknown_labels: tuple[str, ...]  # in the data but not the model, so not scored; or scored as `none`
+    events: EventScore | None = None  # of a model with a decoder
+    undecoded: EventScore | None = None  # where every change of the model's own label is an event
+    none: int | None = None  # the class that means no event
 
     @property
     def scored_on(self) -> Novelty:
@@ -103,26 +173,61 @@ class Evaluation:
             "subjects": {name: summary(score) for name, score in self.subjects.items()},
             "parts": {name: summary(score) for name, score in self.parts.items()},
             "unknown_labels": self.unknown_labels,
+            **self.events_as_dict(),
+        }
+
+    def events_as_dict(self) -> dict[str, Any]:
+        if not (events := self.events) or not self.undecoded:
+            return {}
+        classes = {
+            label: events.only(at).summary() for at, label in enumerate(self.labels) if at != self.none
+        }
+        timed = {"hours": events.hours, "longest_delay_s": events.seconds(events.longest_delay)}
+        timed = timed if events.rate_hz else {}
+        return {
+            "events": {**events.summary(), **timed, "classes": classes, "undecoded": self.undecoded.summary()}
         }
 
 
-def evaluate(model: ModelSource, data: DataSource, *, engine: str = "int", **options: Any) -> Evaluation:
-    """Score every window that lies wholly within one label. `options` are those of `load_data`."""
-    pipeline, dataset = load_model(model), load_data(data, **options)
-    run, classes = (float_engine(pipeline, engine) or pipeline).run, model_classes(pipeline, dataset.labels)
-    scores: dict[Novelty, dict[str, list[Score]]] = {kind: {} for kind in get_args(Novelty)}
-    for _, streams in pipeline.input.by_recording(dataset):
-        for stream, kind in zip(streams, novelty(pipeline, streams), strict=True):
-            if (score := score_stream(pipeline, stream, classes, run)).windows:
-                scores[kind].setdefault(stream.subject, []).append(score)
-    count = len(pipeline.labels)
-    parts = {k: Score.total([s for own in by.values() for s in own], count) for k, by in scores.items() if by}
+def evaluate_dataset(
+    pipeline: Pipeline, dataset: Dataset, engine: str = "int", together: bool = False
+) -> Evaluation | None:
+    """None if nothing can be scored. `together` makes one part of it all, under the newest kind's name."""
+    run, count = (float_engine(pipeline, engine) or pipeline).run, len(pipeline.labels)
+    results: dict[Novelty, list[Result]] = {kind: [] for kind in get_args(Novelty)}
+    for recording in labelled_recordings(pipeline, dataset):
+        if (result := Result.of(pipeline, recording, run)).is_scored:
+            kind = max(novelty(pipeline, recording.streams), key=get_args(Novelty).index)
+            results[kind].append(result)
+    parts = {kind: own for kind, own in results.items() if own}
     if not parts:
+        return None
+    if together:
+        parts = {next(iter(parts)): [result for own in parts.values() for result in own]}
+    scored, people = next(iter(parts.values())), defaultdict(list)
+    for result in scored:
+        people[result.subject].append(result.score)
+    classes = model_classes(pipeline, dataset.labels)
+    unknown = tuple(label for label, index in zip(dataset.labels, classes, strict=True) if index < 0)
+    return Evaluation(
+        pipeline.labels,
+        engine,
+        {kind: Score.total([result.score for result in own], count) for kind, own in parts.items()},
+        {name: score for name, own in people.items() if name and (score := Score.total(own, count)).windows},
+        unknown,
+        total_events(result.events for result in scored),
+        total_events(result.undecoded for result in scored),
+        none_of(pipeline),
+    )
+
+
+def evaluate(model: ModelSource, data: DataSource, *, engine: str = "int", **options: Any) -> Evaluation:
+    """Score every window within one label, and a decoder's events. `options` are those of `load_data`."""
+    pipeline, dataset = load_model(model), load_data(data, **options)
+    if (evaluation := evaluate_dataset(pipeline, dataset, engine)) is None:
         raise InputError(
             f"{dataset.source} has no window of {pipeline.window} samples within one of the model's labels "
             f"({listing(pipeline.labels)}); its own are {listing(dataset.labels) or 'none'}. "
             "For unlabelled data, use predict."
         )
-    subjects = {name: Score.total(own, count) for name, own in scores[next(iter(parts))].items() if name}
-    unknown = tuple(label for label, index in zip(dataset.labels, classes, strict=True) if index < 0)
-    return Evaluation(pipeline.labels, engine, parts, subjects, unknown)
+    return evaluation

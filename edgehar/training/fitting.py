@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from edgehar.ir.interpreter import Array
 from edgehar.models.family import Examples, Family
 from edgehar.pipeline import Pipeline
 from edgehar.provenance import Provenance, Score, Validation, fingerprint
+from edgehar.training.gestures import with_decoder
 from edgehar.training.problem import Candidates, Problem
 
 # Gives the columns to use, from a fold's number (None for the final fit) and only that fold's training rows.
 Chooser = Callable[[int | None, Examples], list[int]]
-REPEATABLE = ("features", "select", "max_features", "max_windows", "folds", "recipe")
+REPEATABLE = ("features", "select", "max_features", "max_windows", "folds", "recipe", "derive", "none")
 
 
 def every_column(_: int | None, examples: Examples) -> list[int]:
@@ -35,20 +36,36 @@ def summarise(scores: list[Score], folds: Folds) -> Validation | None:
     )
 
 
+def provenance_of(problem: Problem, family: Family) -> Provenance:
+    return Provenance(
+        model=family.name,
+        settings=family.model_dump(),
+        options={k: v for k in REPEATABLE if (v := getattr(problem.options, k))},
+        seed=problem.options.seed,
+        subjects=tuple(dict.fromkeys(stream.subject for stream in problem.streams if stream.subject)),
+        fingerprints=tuple(sorted({fingerprint(stream.samples) for stream in problem.streams})),
+    )
+
+
 @dataclass(frozen=True)
 class Setup:
     candidates: Candidates
     family: Family
     choose: Chooser = every_column
+    fitted: dict[int | None, tuple[Classifier, Array]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     def fit(self, fold: int | None = None) -> tuple[Classifier, Array]:
         """The classifier, and the columns that it reads."""
+        if fold in self.fitted:
+            return self.fitted[fold]
         examples = self.candidates.examples
         if fold is not None:
             examples = examples.take(self.candidates.folds.splits[fold][0])
         columns = np.sort(self.choose(fold, examples))
         classifier, used = self.family.fit(examples.keeping(columns)).trimmed(len(columns))
-        return classifier, columns[used]
+        return self.fitted.setdefault(fold, (classifier, columns[used]))
 
     def describe(self) -> str:
         parts = f" in {self.candidates.parts} parts" * (self.candidates.parts > 1)
@@ -67,24 +84,20 @@ class Setup:
     def pipeline(self, problem: Problem, validation: Validation | None) -> Pipeline:
         classifier, columns = self.fit()
         candidates = self.candidates
-        provenance = Provenance(
-            model=self.family.name,
-            settings=self.family.model_dump(),
-            options={k: v for k in REPEATABLE if (v := getattr(problem.options, k))}
-            | {"parts": candidates.parts},
-            seed=problem.options.seed,
-            subjects=tuple(dict.fromkeys(stream.subject for stream in problem.streams if stream.subject)),
-            fingerprints=tuple(sorted({fingerprint(stream.samples) for stream in problem.streams})),
-            left_out=tuple(
-                name
-                for label in sorted(problem.runs)
-                if (name := problem.labels[label]) not in candidates.labels
-            ),
-            validation=validation,
-        )
+        record = provenance_of(problem, self.family)
+        names = (problem.labels[label] for label in sorted(problem.runs))
+        changes = {
+            "options": record.options | {"parts": candidates.parts},
+            "left_out": tuple(name for name in names if name not in candidates.labels),
+            "validation": validation,
+        }
+        provenance = record.model_copy(update=changes)
         examples = typical_windows(candidates, classifier.predict(candidates.examples.features[:, columns]))
         featurizer = candidates.featurizer.keeping(columns)
-        return Pipeline(problem.input, candidates.labels, featurizer, classifier, provenance, examples)
+        pipeline = Pipeline(problem.input, candidates.labels, featurizer, classifier, provenance, examples)
+        return (
+            with_decoder(pipeline, self, problem, bool(validation)) if problem.options.decodes else pipeline
+        )
 
 
 def typical_windows(candidates: Candidates, predicted: Array) -> Array:

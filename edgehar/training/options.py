@@ -16,6 +16,8 @@ SHORTEST_USUAL = 16
 WHOLE_RECORDING = "recording"
 BUDGETS = ("flash", "ram", "instructions", "worst_instructions")
 SELECTIONS = ("forward", "importance", "rfe", "l1", "none")
+AUTO = "auto"
+DECODER_SETTINGS = ("threshold", "vote", "min_duration", "gap", "hold_off", "transitions", "forget")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,23 @@ class TrainOptions:
     sensors: str | None = None
     folds: int = 5
     seed: int = 0
+    derive: str | None = None
+    # Events. Each of DECODER_SETTINGS may be AUTO, which `decode` makes of those not given.
+    none: str | None = None
+    decode: bool = False
+    threshold: float | str | None = None
+    vote: int | str | None = None
+    min_duration: int | str | None = None
+    gap: int | str | None = None
+    hold_off: int | str | None = None
+    transitions: str | None = None
+    forget: int | str | None = None
+    counted: str | Sequence[object] = ()
+    peak: str | None = None
+    recall: float | None = None
+    false_alarms: float | None = None  # an hour
+    trigger: bool = False
+    fixed_mounting: bool = False
     # The search under a budget.
     target: str | None = None
     flash: int | None = None
@@ -58,6 +77,34 @@ class TrainOptions:
         if self.select not in (None, *SELECTIONS):
             raise InputError(f"There is no selection {self.select!r}. Choose from: {', '.join(SELECTIONS)}.")
         self.part_counts()
+        self.check_events()
+
+    def check_events(self) -> None:
+        if self.recall is not None and not 0 < self.recall <= 1:
+            raise InputError(f"--recall is {self.recall:g}. Give a share above 0 and up to 1, such as 0.95.")
+        if self.false_alarms is not None and not 0 <= self.false_alarms < 2**31:
+            raise InputError(f"--false-alarms is {self.false_alarms:g}. Give a number an hour, such as 0.1.")
+        if self.none is not None and not self.none.strip():
+            raise InputError("--none is empty. Give a name for the class that means no event, such as none.")
+        if self.fixed_mounting and not self.trigger:
+            raise InputError("--fixed-mounting belongs to fall detectors. Add --recipe fall.")
+        for name in ("recall", "false_alarms", "threshold", "gap"):
+            if getattr(self, name) not in (None, AUTO) and self.none is None and not self.trigger:
+                raise InputError(
+                    f"--{name.replace('_', '-')} needs a class for no event. Name it with --none."
+                )
+        if self.decodes and str(self.window).lower() == WHOLE_RECORDING:
+            raise InputError("Events need continuous streams, not --window recording. Give a length.")
+
+    @property
+    def decodes(self) -> bool:
+        asked = (*DECODER_SETTINGS, "none", "peak", "recall", "false_alarms")
+        return self.decode or bool(self.counted) or any(getattr(self, name) is not None for name in asked)
+
+    def decoding(self, setting: str) -> float | str | None:
+        """One of DECODER_SETTINGS, as it was asked for."""
+        value: float | str | None = getattr(self, setting)
+        return AUTO if str(value).lower() == AUTO or (value is None and self.decode) else value
 
     @property
     def searches(self) -> bool:

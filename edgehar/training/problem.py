@@ -17,6 +17,7 @@ from edgehar.data.twins import twin_groups
 from edgehar.data.windows import Indices, Windows
 from edgehar.errors import InputError
 from edgehar.features.catalogue import build_featurizer, default_choice
+from edgehar.features.derived import derived_channels
 from edgehar.features.parts import in_parts
 from edgehar.ir.featurizer import Featurizer, check_window
 from edgehar.limits import MAX_CLASSES, MAX_MODEL_FEATURES, MAX_WINDOW
@@ -24,6 +25,7 @@ from edgehar.models.examples import Examples, thinned_rows
 from edgehar.training.cost import Prices
 from edgehar.training.holdout import hold_out
 from edgehar.training.options import WHOLE_RECORDING, TrainOptions, to_samples, usual_window
+from edgehar.training.truth import centred_windows, with_none_class
 
 MOST_WINDOWS = 40_000
 SHORTEST_PART = 4
@@ -41,6 +43,7 @@ class Problem:
 
     @staticmethod
     def of(dataset: Dataset, options: TrainOptions) -> Problem:
+        dataset = dataset if options.none is None else with_none_class(dataset, options.none)
         training, tested = hold_out(dataset, options)
         spec = InputSpec.fit(training, options.resample, options.sensors)
         streams = spec.streams(training)
@@ -115,15 +118,18 @@ class Problem:
         spec = self.input
         choice = self.options.features or default_choice(len(spec.channels), window)
         check_window(window, hop)
+        derived = [channel.signal for channel in derived_channels(self.options.derive, spec)]
         return in_parts(
-            lambda length: build_featurizer(choice, spec.channels, spec.sensors, length, hop), window, parts
+            lambda length: build_featurizer(choice, spec.channels, spec.sensors, length, hop, derived),
+            window,
+            parts,
         )
 
     def candidates(
         self, window: int, hop: int, most_windows: int = MOST_WINDOWS, parts: int = 1
     ) -> Candidates:
         options, featurizer = self.options, self.featurizer(window, hop, parts)
-        windows = Windows.cut(self.streams, window, hop)
+        windows = (Windows.cut if options.none is None else centred_windows)(self.streams, window, hop)
         present = np.unique(windows.labels)
         if len(present) < 2:
             second = sorted(map(max, self.runs.values()))[-2]

@@ -16,6 +16,22 @@ RECIPES: dict[str, dict[str, Any]] = {
         "trials": 10,
         "folds": 4,
     },
+    "fall": {
+        "trigger": True,
+        "model": "svm-rbf",
+        "settings": {"vectors": 6, "c": 10, "pieces": 1},
+        "threshold": "auto",
+        "hold_off": "5s",
+    },
+    "gesture": {
+        "none": "none",
+        "decode": True,
+        "derive": "skeleton",
+        "features": "mean,variance,trend",
+        "window": 24,
+        "hop": 1,
+        "model": "logistic",
+    },
     "segments": {
         "features": "min,max,mean,median,sample_std,q1,q3",
         "window": "recording",

@@ -11,7 +11,8 @@ from edgehar.data.loading import DataSource, load_data
 from edgehar.data.recording import Dataset
 from edgehar.pipeline import Pipeline
 from edgehar.training.choosing import Progress, choose_plainly
-from edgehar.training.evaluation import score_streams
+from edgehar.training.evaluation import evaluate_dataset
+from edgehar.training.falls import train_falls
 from edgehar.training.holdout import hold_out
 from edgehar.training.options import TrainOptions
 from edgehar.training.problem import Problem
@@ -26,11 +27,12 @@ def read_request(data: DataSource, given: dict[str, Any]) -> tuple[Dataset, Trai
 
 
 def with_test_score(pipeline: Pipeline, tested: Dataset, options: TrainOptions) -> Pipeline:
-    score = score_streams(pipeline, pipeline.input.streams(tested), tested.labels)
+    result = evaluate_dataset(pipeline, tested, together=True)
     changes = {
         "test_subjects": tested.subjects if options.test_subjects else (),
         "test_recordings": len(tested.recordings),
-        "test": score if score.windows else None,
+        "test": result and result.score,
+        "test_events": result and result.events,
     }
     return replace(pipeline, provenance=pipeline.provenance.model_copy(update=changes))
 
@@ -40,12 +42,13 @@ def train(data: DataSource, *, progress: Progress = lambda _: None, **given: Any
     dataset, options = read_request(data, given)
     # The matrices are small, and with one thread the sums come out the same on any number of cores.
     with threadpool_limits(1):
-        problem = Problem.of(dataset, options)
-        if options.searches:
+        if options.trigger:
+            pipeline = train_falls(dataset, options, progress)
+        elif options.searches:
             from edgehar.training.search import search
 
-            pipeline = search(problem, progress)
+            pipeline = search(Problem.of(dataset, options), progress)
         else:
-            pipeline = choose_plainly(problem, progress)
+            pipeline = choose_plainly(Problem.of(dataset, options), progress)
     tested = hold_out(dataset, options)[1]
     return with_test_score(pipeline, tested, options) if tested else pipeline

@@ -62,6 +62,9 @@ class FloatEngine:
         return scores
 
     def run(self, samples: NDArray[np.int16], starts: Array | None = None) -> Decisions:
+        if starts is None:
+            decisions = self.run(samples, self.pipeline.starts(samples))
+            return self.pipeline.decode(decisions) if self.pipeline.decoder else decisions
         exact = self.pipeline.run(samples, starts)
         scores = shares = self.scores(exact.features)
         if self.parent.estimator != "forest":

@@ -1,5 +1,6 @@
 """All that differs between C and Java in the integer program."""
 
+import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -101,7 +102,14 @@ class Java(Dialect):
     is_c, i32, i64, const, state = False, "int", "long", "final", "state."
     truth, yes, no, long_suffix = "boolean", "true", "false", "L"
     # An array literal costs 7 bytes of a 64 KB method an entry, so longer tables are text in base 52.
-    LITERAL_ENTRIES, BASE, ZERO, LINE, LINES_A_STRING = 48, 52, ord("("), 96, 300
+    LITERAL_ENTRIES, BASE, ZERO, LINE, LINES_A_STRING = 96, 52, ord("("), 96, 300
+
+    @staticmethod
+    def tidied(text: str) -> str:
+        """With tabs, line comments and no `final` on locals, which makes a file a fifth smaller."""
+        text = re.sub(r"(?m)^( {8,})final (?=(int|long|boolean|double) )", r"\1", text)
+        text = re.sub(r"(?m)^( +|[^\"\n]*; )/\* ((?:(?!\*/).)*) \*/$", r"\1// \2", text)
+        return re.sub(r"(?m)^(    )+", lambda indent: "\t" * (len(indent[0]) // 4), text)
 
     def storage(self, low: int, high: int) -> str:
         return self.number(low, high)

@@ -50,8 +50,10 @@ def fold(block: Block, operation: str, target: str, term: Code, low: int, high: 
 
 
 class PerSample:
-    def __init__(self, unit: Unit, state: State) -> None:
+    def __init__(self, unit: Unit, state: State, clock: str = "") -> None:
+        """`clock` is a field that counts the samples, for a decoder."""
         self.unit, self.state, self.dialect, self.plan = unit, state, unit.dialect, state.plan
+        self.clock = clock
         sample = self.dialect.array("int16_t" if self.dialect.is_c else "short", "sample")
         self.parameters = [unit.state_parameter(written=True), sample]
 
@@ -204,6 +206,8 @@ class PerSample:
         ]
         if state.phase and state.hop > state.window:
             lines = guarded(f"{state.at(state.phase)} < {state.window}", lines)
+        if self.clock:
+            lines.append(f"++{self.clock};")
         symbol = self.dialect.symbol("accumulate")
         signature = self.unit.signature(self.dialect.truth, symbol, self.parameters, inline=True)
         self.unit.function(

@@ -12,16 +12,17 @@ from edgehar.backends.source.state import Field, State, signal_name
 from edgehar.backends.source.text import Namer, comment
 from edgehar.backends.source.unit import Unit
 from edgehar.ir.expr import Expr, Reads, as_expr, walk
-from edgehar.ir.featurizer import Feature, has_fixed_range
+from edgehar.ir.featurizer import Feature, Featurizer, has_fixed_range
 from edgehar.ir.tables import hull
 
 FEATURES_A_FUNCTION = 40
 
 
 class PerWindow:
-    def __init__(self, unit: Unit, state: State) -> None:
+    def __init__(self, unit: Unit, state: State, featurizer: Featurizer) -> None:
         self.unit, self.state, self.dialect, self.plan = unit, state, unit.dialect, state.plan
-        self.feature_range = hull([*self.plan.featurizer.ranges, (-32768, 32767)])
+        self.featurizer = featurizer
+        self.feature_range = hull([*featurizer.ranges, (-32768, 32767)])
         self.feature_type = self.dialect.storage(*self.feature_range)
         self.scratch: tuple[str, list[str]] | None = None
         self.in_scratch: tuple[Expr, ...] = ()
@@ -71,12 +72,13 @@ class PerWindow:
         )
         return total
 
-    def visiting(self, outer: Block, reduction: Expr) -> tuple[str, Block]:
-        """The head of a loop over the reduction's range, and the block of its body."""
-        term, start, stop = reduction.args
+    def visiting(self, outer: Block, reduction: Expr, *others: Expr) -> tuple[str, Block]:
+        """The head of a loop over the reductions' range, and the block of its body."""
+        _, start, stop = reduction.args
+        terms = [each.args[0] for each in (reduction, *others)]
         # Order does not matter here, so the ring is read as it lies. A rank's plain copy would become memcpy.
         unordered = term_count(reduction) == self.state.window and has_fixed_range(reduction)
-        unordered &= Reads.POSITION not in term.reads and reduction.op != "rank"
+        unordered &= all(Reads.POSITION not in term.reads for term in terms) and reduction.op != "rank"
 
         def leaf(block: Block, step: Expr) -> Code | None:
             if step.op == "position":
@@ -94,21 +96,23 @@ class PerWindow:
 
         first, last = (outer.variable(end).text for end in (start, stop))
         head = f"for ({self.dialect.i32} position = {first}; position < {last}; ++position) {{"
-        for step in walk([term], lambda step: step.op == "tap" or not step.per_sample):
+        for step in walk(terms, lambda step: step.op == "tap" or not step.per_sample):
             if not step.per_sample:
                 outer.variable(step)  # the same for every sample, so computed before the loop
-        return head, Block(self.unit, [term], leaf, outer.names)
+        return head, Block(self.unit, terms, leaf, outer.names)
 
     def scan(self, block: Block, reduction: Expr) -> Code:
-        head, body = self.visiting(block, reduction)
-        total, *span = self.accumulator(block, reduction, block.value(as_expr(neutral(reduction))))
-        term = (body.value if reduction.op == "sum" else body.variable)(reduction.args[0])
-        block.lines += [
-            head,
-            *indented([*body.lines, fold(body, reduction.op, total.text, term, *span)]),
-            "}",
-        ]
-        return block.cast(total, width_of(reduction))
+        return self.loop(block, [reduction], *self.visiting(block, reduction))[0]
+
+    def loop(self, block: Block, reductions: Sequence[Expr], head: str, body: Block) -> list[Code]:
+        totals = []
+        for each in reductions:
+            total, *span = self.accumulator(block, each, block.value(as_expr(neutral(each))))
+            term = (body.value if each.op == "sum" else body.variable)(each.args[0])
+            body.lines.append(fold(body, each.op, total.text, term, *span))
+            totals.append(block.cast(total, width_of(each)))
+        block.lines += [head, *indented(body.lines), "}"]
+        return totals
 
     def select(self, block: Block, reduction: Expr) -> Code:
         span = self.state.rank_range
@@ -128,11 +132,12 @@ class PerWindow:
         call = f"{self.dialect.symbol('select')}({scratch}, {term_count(reduction)}, {reduction.attr[0]})"
         return self.result(block, reduction, Code(call, Width.I64 if is_wide(*span) else Width.I32))
 
-    def finishing(self, features: Sequence[tuple[int, Feature]]) -> list[str]:
-        block = Block(
-            self.unit, [feature.value for _, feature in features], self.leaf, Namer(frozenset({"unsorted"}))
-        )
+    def block_for(self, roots: list[Expr]) -> Block:
         self.in_scratch = ()
+        return Block(self.unit, roots, self.leaf, Namer(frozenset({"unsorted"})))
+
+    def finishing(self, features: Sequence[tuple[int, Feature]]) -> list[str]:
+        block = self.block_for([feature.value for _, feature in features])
         for column, feature in features:
             described = f"{feature.name}: {feature.unit}; {feature.value.low}..{feature.value.high}"
             block.lines.append(f"/* {comment(described)} */")
@@ -146,7 +151,7 @@ class PerWindow:
             self.unit.state_parameter(),
             self.dialect.array(self.feature_type, "features", written=True),
         ]
-        features = list(enumerate(self.plan.featurizer.features))
+        features = list(enumerate(self.featurizer.features))
         # Features of one signal go together, so that what they share is soon out of the registers.
         features.sort(key=lambda item: channels_of(item[1].value))
         bodies = [self.finishing(batch) for batch in batches(features, FEATURES_A_FUNCTION)]

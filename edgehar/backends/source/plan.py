@@ -60,6 +60,11 @@ class Plan:
         return plans[1] if featurizer.hop < SMALLEST_BLOCK else min(plans, key=Plan.state_bytes)
 
     @staticmethod
+    def scanning(featurizer: Featurizer) -> Plan:
+        """For rare decisions: a sample costs only its keeping."""
+        return Plan(featurizer, dict.fromkeys(featurizer.reductions, Method.SCAN))
+
+    @staticmethod
     def choosing(featurizer: Featurizer, sliding: bool) -> Plan:
         plan, hop = Plan(featurizer, {}), featurizer.hop
 

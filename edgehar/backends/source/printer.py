@@ -166,7 +166,9 @@ class Block:
             case "min" | "max" | "abs" if not self.dialect.is_c:
                 return self.call(f"Math.{step.op}", args, width)
             case "min" | "max" | "abs" | "isqrt" | "coarse_log2":
-                bits = 64 if width == Width.I64 else 32
+                bits = (
+                    64 if width == Width.I64 or (step.op, self.dialect.is_c) == ("coarse_log2", False) else 32
+                )
                 self.unit.helper(f"define_{step.op}", bits)
                 return self.call(f"{step.op}_{bits}", args, Width.I32 if step.op == "coarse_log2" else width)
         return self.binary(OPERATORS[step.op], args[0], args[1], width)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from edgehar.backends.source.decoder import define_decoder
 from edgehar.backends.source.dialects import C, Java
 from edgehar.backends.source.per_sample import PerSample
 from edgehar.backends.source.per_window import PerWindow
@@ -17,6 +18,7 @@ from edgehar.backends.source.self_test import SelfTest
 from edgehar.backends.source.stages import define_stages
 from edgehar.backends.source.state import State
 from edgehar.backends.source.text import Namer
+from edgehar.backends.source.triggered import PerPeak, define_trigger
 from edgehar.backends.source.unit import Unit
 from edgehar.pipeline import Pipeline
 
@@ -61,11 +63,30 @@ def define_score(unit: Unit, pipeline: Pipeline, feature_type: str, engine: Floa
     return symbol
 
 
+def plan_of(pipeline: Pipeline) -> Plan:
+    featurizer = pipeline.featurizer
+    if not pipeline.guards:
+        return Plan.of(featurizer)
+    return Plan.scanning(replace(featurizer, features=featurizer.features + pipeline.guards.features))
+
+
+def describe_peak(pipeline: Pipeline) -> str:
+    if not pipeline.decoder or not pipeline.decoder.peak:
+        return ""
+    feature = pipeline.featurizer.features[pipeline.decoder.peak.feature]
+    return f"the highest {feature.name}, in {feature.unit}"
+
+
 def assemble(unit: Unit, pipeline: Pipeline, engine: FloatEngine | None) -> dict[str, object]:
     """Define the program's functions in `unit`, and give what the file templates need."""
-    state = State(Plan.of(pipeline.featurizer), unit.dialect)
-    per_window = PerWindow(unit, state)
-    accumulate, finish = PerSample(unit, state).define(), per_window.define()
+    trigger, guards = pipeline.trigger, pipeline.guards
+    state = State(plan_of(pipeline), unit.dialect)
+    per_window = (PerPeak if trigger else PerWindow)(unit, state, pipeline.featurizer)
+    events = define_decoder(unit, state, pipeline, per_window.feature_type) if pipeline.decoder else None
+    clock = events.fields["clock"] if events else ""
+    per_sample = PerSample(unit, state, clock)
+    accumulate = define_trigger(per_sample, trigger) if trigger else per_sample.define()
+    finish = per_window.define()
     score = define_score(unit, pipeline, per_window.feature_type, engine)
     rule = pipeline.classifier.confidence
     confidence = unit.render(
@@ -80,7 +101,10 @@ def assemble(unit: Unit, pipeline: Pipeline, engine: FloatEngine | None) -> dict
         "pipeline": pipeline,
         "features": pipeline.featurizer.features,
         "is_float": bool(engine),
-        "state_fields": state.declarations(),
+        "state_fields": events.around(state.declarations()) if events else state.declarations(),
+        "events": events,
+        "peak_doc": describe_peak(pipeline),
+        "dropped": per_window.define_guards(guards) if guards and isinstance(per_window, PerPeak) else None,
         "feature_type": per_window.feature_type,
         "score_type": "double" if engine else unit.dialect.i32,
         "accumulate": accumulate,
@@ -115,10 +139,6 @@ def java_source(
     extras: Extras = NO_EXTRAS,
 ) -> str:
     unit = Unit(Java(), name)
-    return unit.render(
-        "Class.java.j2",
-        class_name=class_name,
-        package=package,
-        extras=extras,
-        **assemble(unit, pipeline, engine),
-    )
+    values = assemble(unit, pipeline, engine)
+    text = unit.render("Class.java.j2", class_name=class_name, package=package, extras=extras, **values)
+    return Java.tidied(text)

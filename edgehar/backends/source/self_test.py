@@ -1,7 +1,7 @@
 """The signal that an export's self-test makes for itself, and the checksum that it must arrive at."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -16,27 +16,44 @@ MASK = 2**32 - 1
 
 @dataclass(frozen=True)
 class SelfTest:
-    """Noise from a linear congruential generator: at full scale first, and quieter after each decision."""
+    """Noise from a linear congruential generator: at full scale first, and quieter after each decision.
+
+    For a trigger it is quiet throughout, on top of gravity, with a spike in every window's length.
+    """
 
     MULTIPLIER: ClassVar[int] = 1664525
     INCREMENT: ClassVar[int] = 1013904223
     QUIETER: ClassVar[int] = 3  # bits
 
     samples: int
-    checksum: int
+    checksum: int = 0
+    quiet: int = 0  # bits dropped from the noise at the start
+    axis: int = 0  # the channel with gravity and the spikes
+    rest: int = 0
+    peak: int = 0
 
     @classmethod
     def of(cls, pipeline: Pipeline, run: Callable[[NDArray[np.int16]], Decisions]) -> "SelfTest":
-        length, channels = pipeline.window + (DECISIONS - 1) * pipeline.hop, pipeline.featurizer.channels
+        trigger, window, channels = pipeline.trigger, pipeline.window, pipeline.featurizer.channels
+        length = window + (DECISIONS - 1) * (window if trigger else pipeline.hop)
         powers = np.cumprod(np.full(length * channels, cls.MULTIPLIER, np.uint32), dtype=np.uint32)
         random: Array = powers + np.uint32(cls.INCREMENT) * (
             np.cumsum(powers, dtype=np.uint32) - powers + np.uint32(1)
         )
-        decided = np.maximum((np.arange(length) - pipeline.window) // pipeline.hop + 1, 0)
         noise = ((random >> 16).astype(np.int64) - 32768).reshape(length, channels)
-        decisions = run((noise >> cls.QUIETER * decided[:, None]).astype(np.int16))
+        if trigger:
+            rest = int(trigger.sensor.gravity)
+            axis, peak = trigger.sensor.channels[0], window - 1 - trigger.wait
+            test = cls(length, quiet=19 - rest.bit_length(), axis=axis, rest=rest, peak=peak)
+            signal = noise >> test.quiet
+            signal[:, axis] += rest
+            signal[peak::window, axis] = 32767
+        else:
+            decided = np.maximum((np.arange(length) - window) // pipeline.hop + 1, 0)
+            test, signal = cls(length), noise >> cls.QUIETER * decided[:, None]
+        decisions = run(signal.astype(np.int16))
         exact = [decisions.scores + decisions.confidence] if decisions.scores.dtype.kind == "i" else []
         checksum = 0
         for value in np.column_stack([decisions.label, decisions.features, *exact]).ravel().tolist():
             checksum = (checksum * 31 + value) & MASK
-        return cls(length, checksum)
+        return replace(test, checksum=checksum)

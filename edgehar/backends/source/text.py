@@ -15,8 +15,8 @@ KEYWORDS = frozenset(
 )
 # Our own variables, and words that compilers or Arduino define as macros.
 TAKEN = frozenset(
-    "abs errno features head i386 linux main max min part phase position round sample scratch sq state tick "  # noqa: SIM905
-    "unix warm_up word wrap".split()
+    "abs due errno features head i386 linux main max min part phase position round sample scratch sq state "  # noqa: SIM905
+    "tick unix warm_up word wrap".split()
 )
 
 

@@ -25,7 +25,7 @@ TEMPLATES = jinja2.Environment(
 TEMPLATES.filters |= {"comment": comment, "c_string": c_string, "java_string": java_string, "filled": filled}
 TEMPLATES.tests["contains"] = operator.contains
 OWN_FUNCTIONS = frozenset(
-    {"accumulate", "classify", "describe", "features", "mix", "replace_sorted", "select", "wrap"}
+    "accumulate classify conclude copy_event describe features mix replace_sorted select wrap".split()  # noqa: SIM905
 )
 
 

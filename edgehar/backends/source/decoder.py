@@ -1,0 +1,90 @@
+"""A pipeline's decoder as C or Java: its part of the state, its tables, and its functions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from edgehar.backends.source.state import State
+from edgehar.backends.source.unit import Unit
+from edgehar.decoding.decoder import FACTOR_ONE
+from edgehar.ir.classifier import CONFIDENCE_ONE
+from edgehar.ir.tables import INT32_MAX
+from edgehar.pipeline import Pipeline
+
+# Events kept for polling, the open one included. Powers of two.
+KEPT_EVENTS, KEPT_ALARMS = 4, 2
+
+
+@dataclass(frozen=True)
+class DecoderCode:
+    """What the file templates need to offer events."""
+
+    fields: dict[str, str]  # by their role, as code reads them
+    declarations: list[str]  # of the fields that `State` cannot describe
+    kept: int
+    decode: str
+
+    def around(self, others: list[str]) -> list[str]:
+        """All the state's declarations. Every sample touches the clock, so it comes first."""
+        return [self.declarations[0], *others, *self.declarations[1:]]
+
+
+def define_decoder(unit: Unit, state: State, pipeline: Pipeline, feature_type: str) -> DecoderCode:
+    decoding, dialect, classes = pipeline.decoding(), unit.dialect, len(pipeline.labels)
+    decoder, alone = decoding.decoder, decoding.timing.alone
+    kept = KEPT_ALARMS if alone else KEPT_EVENTS
+    longest_idle = max(decoder.gap, decoder.forget) + 1
+    wanted: dict[str, tuple[int, int, str] | tuple[int, int, str, int]] = {
+        "newest": (0, kept - 1, "the last event's slot"),
+        "unpolled": (0, kept, "events"),
+        "counts": (0, INT32_MAX, "events so far", 0 if alone and classes == 2 else classes),
+    }
+    if not alone:
+        wanted |= {
+            "is_open": (0, 1, "the last event goes on"),
+            "idle": (0, longest_idle, "decisions since the last event's class was given"),
+            "voted": (0, classes - 1, "the class of the last decision"),
+            "run": (0, decoder.shortest, "decisions that it has lasted"),
+            "run_confidence": (0, CONFIDENCE_ONE - 1, "its highest"),
+        }
+        if decoder.peak:
+            wanted["run_peak"] = (*pipeline.featurizer.ranges[decoder.peak.feature], "its highest")
+        if decoder.vote > 1:
+            wanted |= {
+                "votes": (0, classes - 1, "the last choices", decoder.vote),
+                "oldest_vote": (0, decoder.vote - 1, "next to be replaced"),
+                "tally": (0, decoder.vote, "votes for each class", classes),
+            }
+    made = {role: state.add(role, *field[:3], sum(field[3:]), hot=False) for role, field in wanted.items()}
+    names = {role: field.name for role, field in made.items()}
+    names |= {role: state.names(role) for role in ("clock", "since", "events")}
+    time, event = ("uint32_t", f"{unit.name}_event") if dialect.is_c else ("long", "Event")
+    declarations = [
+        f"{time} {names['clock']}; /* samples so far */",
+        *[f"{time} {names['since']}; /* the first sample of the last decision's run */"] * (not alone),
+        dialect.field(event, names["events"], kept),
+    ]
+    fields = {role: dialect.state + name for role, name in names.items()}
+    factors = decoder.factors
+    symbol = dialect.symbol(unit.names("decode"))
+    text = unit.render(
+        "decoder.j2",
+        f=fields,
+        types={role: dialect.storage(field.low, field.high) for role, field in made.items()},
+        decoder=decoder,
+        timing=decoding.timing,
+        classes=classes,
+        kept=kept,
+        time=time,
+        longest_idle=longest_idle,
+        one=FACTOR_ONE,
+        factors=None
+        if factors is None
+        else unit.table("factor", factors, "Percent, by last event and class."),
+        feature_type=feature_type,
+        symbol=symbol,
+        choose=dialect.symbol(unit.names("choose")),
+        elect=dialect.symbol(unit.names("elect")),
+    )
+    unit.functions.append(text.strip())
+    return DecoderCode(fields, declarations, kept, symbol)

@@ -1,0 +1,86 @@
+"""How events, and the decoder that makes them, are shown."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from edgehar.cli.console import say, show_table
+
+if TYPE_CHECKING:
+    from edgehar.decoding.scoring import EventScore
+    from edgehar.pipeline import Pipeline
+
+STAGED = "Staged falls overstate how a detector does on real ones. This is no medical device."
+
+
+def percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{100 * share:.1f}%"
+
+
+def duration(samples: float, rate_hz: float | None) -> str:
+    if math.isnan(samples):
+        return "-"
+    return f"{samples / rate_hz:.2f} s" if rate_hz else f"{samples:.0f} samples"
+
+
+def show_event_classes(score: EventScore, labels: Sequence[str], none: int | None) -> None:
+    classes = {label: score.only(at) for at, label in enumerate(labels) if at != none}
+    show_table(
+        ["Event", "True", "False", "Recall", "Precision", "Delay"],
+        [
+            [
+                label,
+                own.true_events,
+                own.false_events,
+                percent(own.recall),
+                percent(own.precision),
+                duration(own.delay, own.rate_hz),
+            ]
+            for label, own in classes.items()
+        ],
+    )
+
+
+def describe_events(score: EventScore, undecoded: EventScore | None = None) -> str:
+    text = f"{score.false_events:,} false"
+    if score.rate_hz:
+        text += f" in {score.hours:.2g} hours ({score.false_an_hour:,.2f} an hour)"
+    if score.true_events:
+        text = (
+            f"{percent(score.recall)} recall, {percent(score.precision)} precision, F1 {score.f1:.3f}, {text}"
+        )
+    return text + (f"; undecoded, {undecoded.false_events:,} false." if undecoded else ".")
+
+
+def show_decoder(pipeline: Pipeline) -> None:
+    decoder, rate = pipeline.decoder, pipeline.input.rate_hz
+    if not decoder:
+        return
+    settings = {
+        f"threshold {decoder.threshold / 32768:.2f}": decoder.threshold,
+        f"vote of {decoder.vote}": decoder.vote > 1,
+        f"minimum duration {duration(decoder.shortest * pipeline.hop, rate)}": decoder.shortest > 1,
+        f"gaps up to {duration(decoder.gap * pipeline.hop, rate)}": decoder.gap,
+        f"hold-off {duration(decoder.hold_off, rate)}": decoder.hold_off,
+        f"transitions for {duration(decoder.forget * pipeline.hop, rate)}": decoder.factors is not None,
+    }
+    used = ", ".join(text for text, is_used in settings.items() if is_used) or "it only merges equal labels"
+    if trigger := pipeline.trigger:
+        say(f"Trigger: above {trigger.level_g:.2f} g, decided {duration(trigger.wait, rate)} later; {used}.")
+    else:
+        say(f"Decoder: {used}. It adds {duration(decoder.delay * pipeline.hop, rate)} of delay.")
+
+
+def show_model_events(pipeline: Pipeline) -> None:
+    record = pipeline.provenance
+    show_decoder(pipeline)
+    if (events := record.events) and pipeline.decoder:
+        show_event_classes(events.score, pipeline.labels, pipeline.decoder.none)
+        figures = describe_events(events.score, None if pipeline.trigger else events.undecoded)
+        say(f"Events, validated by {events.by} in {len(events.folds)} folds: {figures}")
+    if record.test_events:
+        say(f"Events in the test data: {describe_events(record.test_events)}")
+    if pipeline.trigger:
+        say(STAGED)

@@ -1,0 +1,1 @@
+"""Around the model: the trigger that picks windows, and the decoder that makes events."""

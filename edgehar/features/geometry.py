@@ -1,0 +1,42 @@
+"""Arithmetic on vectors of three axes. Its results stay the same when the axes are rotated."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+
+from edgehar.ir.expr import MANTISSA_BITS, Expr, clamp, routine, where
+from edgehar.ir.fixed import LOG_ONE, UNIT, exp2, log2
+
+Vector = Sequence[Expr]
+# With components up to this size, a dot product fits 32 bits.
+COMPONENT_LIMIT = 16383
+PER_DEGREE = 100
+ANGLE_UNIT = "1/100 degrees"
+
+
+def dot(a: Vector, b: Vector) -> Expr:
+    return reduce(add, (left * right for left, right in zip(a, b, strict=True)))
+
+
+@routine
+def bounded(component: Expr, *, shift: int) -> Expr:
+    """Scaled to 15 bits."""
+    return clamp(component >> shift, -COMPONENT_LIMIT, COMPONENT_LIMIT)
+
+
+@routine
+def angle(ax: Expr, ay: Expr, az: Expr, bx: Expr, by: Expr, bz: Expr, *, shift: int) -> Expr:
+    """Between two vectors, in 1/100 degrees.
+
+    It is within 0.4 degrees if they fit 15 bits after `shift`, and 45 degrees if one is zero.
+    """
+    a = [bounded(each, shift=shift).named(name) for each, name in zip((ax, ay, az), "xyz", strict=True)]
+    b = [bounded(each, shift=shift).named(name) for each, name in zip((bx, by, bz), "uvw", strict=True)]
+    along = dot(a, b).named("along")
+    across = dot(a, a) * dot(b, b) - along * along
+    steepness = ((log2(across) >> 1) - log2(abs(along))).named("steepness")
+    tangent = exp2(MANTISSA_BITS * LOG_ONE - abs(steepness), MANTISSA_BITS).named("tangent")
+    # atan(t) is close to t (45 + 15.64 (1 - t)) degrees, for t of 0 to 1.
+    flat = (tangent * (4500 + ((UNIT - tangent) * 1564 >> MANTISSA_BITS)) >> MANTISSA_BITS).named("flat")
+    acute = where(steepness > 0, 9000 - flat, flat).named("acute")
+    return clamp(where(along < 0, 18000 - acute, acute), 0, 18000)

@@ -1,0 +1,113 @@
+"""The data of a fall detector: one accelerometer, falls against everything else, and the peaks in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from edgehar.data.input_spec import InputSpec
+from edgehar.data.names import group_sensors, listing
+from edgehar.data.recording import Dataset, Stream
+from edgehar.data.splits import Folds, make_folds
+from edgehar.data.windows import Windows
+from edgehar.decoding.scoring import Labelled
+from edgehar.errors import InputError
+from edgehar.features.impact import Accelerometer
+from edgehar.training.options import TrainOptions
+from edgehar.training.problem import Problem
+from edgehar.training.truth import by_recording, find_label, relabelled
+
+FALL_LABEL, OTHER, FALL = "fall", 0, 1
+# At rest an accelerometer reads 1 g, within what a poor calibration can do.
+BELIEVABLE_G = (0.6, 1.6)
+NEEDS = "A fall detector needs the three axes of an accelerometer, gravity included"
+
+
+def as_falls(dataset: Dataset) -> Dataset:
+    """Two classes. The other keeps its name if there is only one."""
+    if (fall := find_label(dataset.labels, FALL_LABEL)) is None:
+        raise InputError(
+            f"{dataset.source} has no class named {FALL_LABEL}; its labels are "
+            f"{listing(dataset.labels) or 'missing'}. Rename them: --label-map 'F*={FALL_LABEL}'."
+        )
+    other = dataset.labels[1 - fall] if len(dataset.labels) == 2 else "none"
+    return relabelled(dataset, (other, dataset.labels[fall]), np.arange(len(dataset.labels)) == fall, OTHER)
+
+
+def find_accelerometer(spec: InputSpec, source: str) -> tuple[str, float]:
+    """The first sensor that reads about 1 g, and its counts in 1 g."""
+    triples = {name: axes for name, axes in spec.sensors.items() if len(axes) == 3}
+    gravity = {name: counts for name, axes in triples.items() if (counts := spec.counts_per("g", axes[0]))}
+    if not triples:
+        raise InputError(f"{NEEDS}; {source} has {listing(spec.channels)}. Name them with --sensors.")
+    if not gravity:
+        raise InputError(
+            f"{NEEDS}, and their unit. Add --units g or m/s2; for raw counts, g/256 or the like."
+        )
+    sizes = {
+        n: spec.magnitudes[n].usual * spec.scales[triples[n][0]] / counts for n, counts in gravity.items()
+    }
+    for name in sorted(sizes, key=lambda name: "acc" not in name.lower()):
+        if BELIEVABLE_G[0] < sizes[name] < BELIEVABLE_G[1] and 8 <= gravity[name] <= 16384:
+            return name, gravity[name]
+    name = next(iter(sizes))
+    raise InputError(
+        f"{NEEDS}, but {name!r} in {source} mostly reads {sizes[name]:.2g} g, at {gravity[name]:g} counts a g. "
+        "Check --units, and use the sensor's readings with gravity."
+    )
+
+
+def fall_problem(dataset: Dataset, options: TrainOptions) -> tuple[Problem, Accelerometer]:
+    """The model takes the accelerometer's channels alone."""
+    if len(dataset.channels) == 3 and len(group_sensors(dataset.channels, options.sensors)) > 1:
+        options = replace(options, sensors="acc=1-3")
+    problem = Problem.of(as_falls(dataset), options)
+    spec = problem.input
+    if not spec.rate_hz:
+        raise InputError(
+            f"A fall detector needs the rate of {dataset.source}. Give --rate, or a time column."
+        )
+    name, gravity = find_accelerometer(spec, dataset.source)
+    axes = list(spec.sensors[name])
+    own = {
+        field: tuple(getattr(spec, field)[axis] for axis in axes) for field in ("channels", "units", "scales")
+    }
+    spec = spec.model_copy(
+        update=own | {"sensors": {name: (0, 1, 2)}, "magnitudes": {name: spec.magnitudes[name]}}
+    )
+    streams = [replace(each, samples=np.ascontiguousarray(each.samples[:, axes])) for each in problem.streams]
+    sensor = Accelerometer.model_validate({"names": spec.channels, "channels": (0, 1, 2), "gravity": gravity})
+    return replace(problem, input=spec, streams=streams), sensor
+
+
+def between_falls(stream: Stream) -> Iterator[Stream]:
+    """The stream cut half-way between its falls, each part as a recording of its own."""
+    truth = Labelled([stream], stream.labels, OTHER).truth
+    cuts = [0, *((before.end + after.start) // 2 for before, after in pairwise(truth)), len(stream.labels)]
+    for first, stop in pairwise(cuts):
+        part, name = slice(first, stop), f"{stream.recording} from {stream.offset + first}"
+        yield Stream(stream.subject, name, stream.samples[part], stream.labels[part])
+
+
+def fold_recordings(streams: Sequence[Stream], options: TrainOptions) -> tuple[list[list[Stream]], Folds]:
+    """The labelled recordings, and folds whose rows are those recordings."""
+
+    def folds_of(recordings: list[list[Stream]]) -> Folds:
+        longest = [max(own, key=lambda stream: len(stream.labels)) for own in recordings]
+        has = [
+            [any(label in stream.labels for stream in own) for label in (OTHER, FALL)] for own in recordings
+        ]
+        owner, labels = np.nonzero(np.array(has))
+        folds = make_folds(Windows(longest, 1, owner, 0 * owner, labels), options.folds, options.seed)
+        splits = [(np.unique(owner[fit]), np.unique(owner[held])) for fit, held in folds.splits]
+        groups = folds.groups[np.unique(owner, return_index=True)[1]]
+        return Folds(folds.by, groups, [] if folds.by == "block" else splits)
+
+    recordings = [own for own in by_recording(streams) if max(stream.labels.max() for stream in own) >= 0]
+    if (folds := folds_of(recordings)).by != "block":
+        return recordings, folds
+    parts = [[part] for own in recordings for stream in own for part in between_falls(stream)]
+    return parts, replace(folds_of(parts), by="block")

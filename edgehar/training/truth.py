@@ -1,0 +1,55 @@
+"""What counts as an event in labelled data, and what as nothing happening."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from edgehar.data.names import identity
+from edgehar.data.recording import UNLABELLED, Dataset, Recording, Stream
+from edgehar.data.windows import Windows
+from edgehar.ir.interpreter import Array
+
+
+def find_label(labels: Sequence[str], name: str) -> int | None:
+    alike = [index for index, label in enumerate(labels) if identity(label) == identity(name)]
+    return labels.index(name) if name in labels else next(iter(alike), None)
+
+
+def relabelled(dataset: Dataset, labels: tuple[str, ...], classes: Array, none: int | None) -> Dataset:
+    """The data with `classes[old]` for each label. Where that is -1, and between labels, it is `none`.
+
+    A recording without any label stays so, unless the data labels only one kind of event.
+    """
+    blank = UNLABELLED if none is None else none
+    table = np.r_[np.where(classes < 0, blank, classes), blank].astype(np.int16)
+
+    def changed(recording: Recording) -> Recording:
+        unknown = len(dataset.labels) != 1 and (recording.labels == UNLABELLED).all()
+        return recording if unknown else replace(recording, labels=table[recording.labels])
+
+    return replace(dataset, labels=labels, recordings=[changed(each) for each in dataset.recordings])
+
+
+def with_none_class(dataset: Dataset, name: str) -> Dataset:
+    labels = dataset.labels if find_label(dataset.labels, name) is not None else (*dataset.labels, name)
+    return relabelled(dataset, labels, np.arange(len(dataset.labels)), find_label(labels, name))
+
+
+def by_recording(streams: Sequence[Stream]) -> list[list[Stream]]:
+    return [list(own) for _, own in groupby(streams, lambda stream: (stream.subject, stream.recording))]
+
+
+def centred_windows(streams: Sequence[Stream], length: int, hop: int) -> Windows:
+    """Each window has the label of its middle sample, so an event may be shorter than the window."""
+    parts: list[tuple[Array, ...]] = [(np.zeros(0, np.intp),) * 3]
+    for number, stream in enumerate(streams):
+        starts = np.arange(0, len(stream.samples) - length + 1, hop)
+        starts = starts[stream.labels[starts + length // 2] != UNLABELLED]
+        parts.append(
+            (np.full(len(starts), number), starts, stream.labels[starts + length // 2].astype(np.intp))
+        )
+    return Windows(streams, length, *(np.concatenate(column) for column in zip(*parts, strict=True)))
