@@ -3,6 +3,8 @@
 They ship with the seglearn package: ten people, seven shoulder exercises, 50 Hz (Burns et al., 2018; BSD).
 """
 
+from dataclasses import replace
+
 from edgehar.data.loading import from_arrays
 from edgehar.data.recording import Dataset
 
@@ -22,7 +24,7 @@ def watch_data() -> Dataset:
     from seglearn.datasets import load_watch
 
     data = load_watch()
-    return from_arrays(
+    dataset = from_arrays(
         list(data["X"]),
         [EXERCISES[data["y_labels"][label]] for label in data["y"]],
         subjects=[str(person) for person in data["subject"]],
@@ -30,3 +32,8 @@ def watch_data() -> Dataset:
         units=["g"] * 3 + ["rad/s"] * 3,
         rate=50,
     )
+    sides = ({"side": "right" if side else "left"} for side in data["side"])
+    recordings = [
+        replace(each, attributes=side) for each, side in zip(dataset.recordings, sides, strict=True)
+    ]
+    return replace(dataset, recordings=recordings, source="the watch recordings")

@@ -31,11 +31,21 @@ def assert_clean_c(bundle):
 def opened(bundle, target):
     if target == "c":
         return building.host_c(bundle, [*building.SANITIZERS, "-O0"])
-    return building.java(bundle, ["--release", "8"]) if target == "java" else building.open_runner(bundle, target)
+    return (
+        building.java(bundle, ["--release", "8"])
+        if target == "java"
+        else building.open_runner(bundle, target)
+    )
 
 
 def assert_parity(pipeline, folder, targets=("c", "java", "onnx"), engine="int", samples=None):
-    need_tool(*(tool for target, tool in {"c": "gcc", "java": "javac", "avr": "simavr"}.items() if target in targets))
+    need_tool(
+        *(
+            tool
+            for target, tool in {"c": "gcc", "java": "javac", "avr": "simavr"}.items()
+            if target in targets
+        )
+    )
     bundle = edgehar.export(pipeline, folder, engine=engine)
     assert_clean_c(bundle)
     if samples is None:

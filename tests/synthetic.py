@@ -38,7 +38,9 @@ def wandering(length, channels, seed=0):
     pieces = -(-length // 7)
     spread, level = 2.0 ** random.uniform(-1, 16, (pieces, 1)), random.normal(0, 4000, (pieces, channels))
     slow = (np.repeat(each, 7, axis=0)[:length] for each in (level, spread))
-    return np.clip(next(slow) + next(slow) * random.normal(size=(length, channels)), -32768, 32767).astype(np.int16)
+    return np.clip(next(slow) + next(slow) * random.normal(size=(length, channels)), -32768, 32767).astype(
+        np.int16
+    )
 
 
 def around(featurizer, model="logistic", labels=("a", "b", "c"), channels=None, classifier=None, **settings):

@@ -10,6 +10,7 @@ from edgehar.cli.results import show_model
 from edgehar.cli.verify import show_verification
 
 NAME = "watch"
+FEATURES = 20  # few enough to leave an Arduino Uno half of its RAM
 
 
 def demo(
@@ -17,21 +18,22 @@ def demo(
         "edgehar-demo"
     ),
 ) -> None:
-    """Train on real smartwatch recordings, export the model, and verify the export."""
-    model, folder = out / f"{NAME}.edgehar", out / "export"
+    """Train on real smartwatch recordings, then export, verify and report."""
+    model, folder, page = out / f"{NAME}.edgehar", out / "export", out / "report.html"
     with progress() as show:
         show("Loading ten people's shoulder exercises (Burns et al., 2018)")
         import edgehar
         from edgehar.demo import TEST_PEOPLE, watch_data
 
         data = watch_data()
-        pipeline = edgehar.train(data, test_subjects=TEST_PEOPLE, progress=show)
+        pipeline = edgehar.train(data, test_subjects=TEST_PEOPLE, max_features=FEATURES, progress=show)
         pipeline.save(model)
         show("Exporting C, Java and ONNX")
         edgehar.export(pipeline, folder, name=NAME)
         verification = edgehar.verify(folder, data.select(TEST_PEOPLE), progress=show)
+        edgehar.report(pipeline, data, page, title=model.name, verification=verification, progress=show)
     show_model(pipeline)
     say()
     show_verification(verification)
-    say(f"\nThe model is {model}, and {folder / 'README.md'} says how to use its export.")
+    say(f"\nModel:  {model}\nExport: {folder} (its README.md says how to use it)\nReport: {page}")
     raise typer.Exit(0 if verification.passed else 1)

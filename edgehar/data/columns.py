@@ -140,6 +140,13 @@ class _Assignment:
         self.unnamed = not any(roles.names[index] for index in self.free[1:]) and not all(roles.names)
 
         asked = {role: self._asked(role) for role in ("label", "subject", "recording", "time", "frame")}
+        described = (
+            choose(roles.names, options.attributes, f"--attributes: {table.path}")
+            if options.attributes
+            else []
+        )
+        roles.attributes = {key(roles.names[index]): index for index in described}
+        self.free = [index for index in self.free if index not in described]
         wanted = [index for index in self._named_channels() if index in self.free]
         self.free = [index for index in self.free if index not in wanted]
         found = {
@@ -277,7 +284,7 @@ class _Assignment:
                     f"{self.table.path} mixes the rows of several sensors, by {roles.names[index]!r}. "
                     "Save a file per sensor, such as walk_acc.csv and walk_gyro.csv."
                 )
-        roles.attributes = {key(roles.names[i]): i for i in texts if key(roles.names[i]) in ATTRIBUTES}
+        roles.attributes |= {key(roles.names[i]): i for i in texts if key(roles.names[i]) in ATTRIBUTES}
         if "placement" in roles.attributes and not roles.recording:
             roles.recording = [roles.attributes["placement"]]
         if unused := [

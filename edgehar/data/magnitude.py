@@ -67,7 +67,11 @@ class Magnitude(BaseModel):
         low, high = min(low, *medians), max(high, *medians)
         constant = np.median(_sizes(blocks, axes, "variance")) < 0.8 * usual
         steady = bool(constant and len(axes) == 3 and usual < 2.5 * low)
-        return cls(low=low, usual=usual, high=high, motion=_motion(blocks, axes), steady=steady)
+        # Few digits, so that the model file is the same whether the data came as float32 or float64.
+        low, usual, high, motion = (
+            float(f"{size:.3g}") for size in (low, usual, high, _motion(blocks, axes))
+        )
+        return cls(low=low, usual=usual, high=high, motion=motion, steady=steady)
 
     def excess(self, sizes: NDArray[np.float64]) -> float | None:
         """How many times larger than in training these sizes are, if that is beyond belief."""

@@ -25,6 +25,9 @@ class Options:
     subject_column: str | None = _option(None, "NAME", "The column of people, or none.")
     recording_column: str | None = _option(None, "NAME", "The column of recordings, or none.")
     frame_column: str | None = _option(None, "NAME", "The column of frame numbers that intervals count.")
+    attributes: tuple[str, ...] = _option(
+        (), "NAMES", "Columns that describe a recording, such as age or device."
+    )
     sheet: str | None = _option(None, "NAME", "The sheet of a workbook, or the variable of a MATLAB file.")
     separator: Literal[",", ";", "|", "tab", "space"] | None = _option(None, "MARK", ", ; | tab or space.")
     decimal: Literal[".", ","] | None = _option(None, "MARK", "The decimal mark.")

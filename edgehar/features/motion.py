@@ -7,6 +7,7 @@ from edgehar.ir.fixed import LOG_ONE, log2, log2_constant, signed_ratio
 from edgehar.ir.window import Signal, Span
 
 CORRELATION_BITS = 12
+USUAL_LAGS = (1, 2, 4, 8, 16)
 
 
 @feature("count; zero is on the positive side", shortest=2)
@@ -35,15 +36,28 @@ def troughs(span: Span, x: Signal) -> Expr:
     return span.sum((x.ago(1) < x.ago(2)) & (x.ago(1) < x.now), f"{x.name}_troughs")
 
 
-@feature("512 log2 of the sum of |x[t] - x[t-lag]| in counts; 0 for a constant", lags=(1, 4, 8))
+@feature("512 log2 of the sum of |x[t] - x[t-lag]| in counts; 0 for a constant", lags=USUAL_LAGS)
 def lag_diff(span: Span, x: Signal, lag: int) -> Expr:
     return log2(span.sum(abs(x.now - x.ago(lag)), f"{x.name}_travel{lag}"))
 
 
-@feature("512 log2(mean |x[t] - x[t-lag]| / deviation)", lags=(1, 4, 8))
+@feature("512 log2(mean |x[t] - x[t-lag]| / deviation)", lags=USUAL_LAGS)
 def roughness(span: Span, x: Signal, lag: int) -> Expr:
     per_pair = log2_constant(span.count / (span.count - lag))
     return lag_diff(span, x, lag) - (log_spread(span, x) >> 1) + per_pair
+
+
+@feature("count of samples where just one of a and b is above its value `lag` before", signals=2, lags=(4,))
+def opposed(span: Span, a: Signal, b: Signal, lag: int) -> Expr:
+    """Tells what a correlation does, for a byte of state and no product."""
+    return span.sum((a.now > a.ago(lag)) ^ (b.now > b.ago(lag)), f"{a.name}_against_{b.name}")
+
+
+@feature("the same count as `opposed`, with b taken `lag` earlier", signals=2, lags=(4,), shortest=2)
+def opposed_later(span: Span, a: Signal, b: Signal, lag: int) -> Expr:
+    """Which of the two leads, and so which way a movement circles."""
+    delay = min(lag, span.count - lag - 1)
+    return span.sum((a.now > a.ago(lag)) ^ (b.ago(delay) > b.ago(delay + lag)), f"{a.name}_after_{b.name}")
 
 
 @routine

@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 
 from edgehar.ir.classifier import Classifier, Confidence, FloatParent
 from edgehar.ir.interpreter import Array
+from edgehar.ir.stages import Curves, Halves
 from edgehar.models.family import Examples, Family
 from edgehar.models.lowering import LEVELS_PER_UNIT, fit_curves, fit_temperature, lower_affine
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Overlapping windows say little that is new, so penalties are set as if there were at most this many.
 EFFECTIVE_ROWS = 1000
 ABSENT_SCORE = -30.0
+TYPICAL_SIZE = 0.8  # of a curve's output, in units
 
 
 class OnCurves(Family):
@@ -41,6 +43,10 @@ def penalised_weights(examples: Examples) -> Array:
     return examples.weights * min(1, EFFECTIVE_ROWS / len(examples))
 
 
+def slopes_and_bends(units: Array) -> Array:
+    return np.hstack([units, np.abs(units) - TYPICAL_SIZE])
+
+
 def fit_linear(estimator: Any, rows: Array, examples: Examples) -> tuple[Array, Array]:
     """A row of weights and a bias for every class, also where the library keeps one row for two classes."""
     with warnings.catch_warnings():
@@ -56,19 +62,39 @@ def fit_linear(estimator: Any, rows: Array, examples: Examples) -> tuple[Array, 
 
 class Linear(OnCurves):
     gives_log_odds: ClassVar[bool] = True
+    folded: bool = Field(
+        True, description="a weight for each half of a curve, so a class can lie in the middle"
+    )
+
+    @classmethod
+    def suggest(cls, trial: Trial) -> dict[str, Any]:
+        return super().suggest(trial) | {"folded": trial.suggest_categorical("folded", [True, False])}
 
     @abstractmethod
     def estimator(self, seed: int) -> Any: ...
 
+    def fit_folded(self, units: Array, examples: Examples) -> tuple[Array, Array]:
+        """Learned as a slope and a bend, so that the penalty draws the two halves toward one line."""
+        weights, bias = fit_linear(self.estimator(examples.seed), slopes_and_bends(units), examples)
+        slope, bend = np.split(weights, 2, axis=1)
+        halves = np.stack([slope - bend, slope + bend], axis=2).reshape(len(bias), -1)
+        return halves, bias - TYPICAL_SIZE * bend.sum(axis=1)
+
     def fit_stages(self, examples: Examples) -> Classifier:
         curves = fit_curves(examples, self.pieces)
+        front: list[Curves | Halves] = [curves]
         levels = curves.apply(examples.features)
-        weights, bias = fit_linear(self.estimator(examples.seed), levels / LEVELS_PER_UNIT, examples)
+        if self.folded:
+            weights, bias = self.fit_folded(levels / LEVELS_PER_UNIT, examples)
+            front.append(Halves())
+            levels = front[-1].apply(levels)
+        else:
+            weights, bias = fit_linear(self.estimator(examples.seed), levels / LEVELS_PER_UNIT, examples)
         weights /= LEVELS_PER_UNIT
         nats = 1.0 if self.gives_log_odds else fit_temperature(levels @ weights.T + bias, examples)
         affine, scale = lower_affine(weights, bias, levels, 127)
         parent = FloatParent(estimator="linear", values=weights, bias=bias, nats_per_unit=nats)
-        return Classifier(stages=(curves, affine), confidence=Confidence.softmax(nats / scale), parent=parent)
+        return Classifier(stages=(*front, affine), confidence=Confidence.softmax(nats / scale), parent=parent)
 
 
 class Logistic(Linear):
@@ -84,6 +110,7 @@ class L1Logistic(Linear):
     """Multinomial logistic regression with an L1 penalty, which drops features by itself."""
 
     name = "logistic-l1"
+    folded: bool = False
 
     def estimator(self, seed: int) -> Any:
         return LogisticRegression(

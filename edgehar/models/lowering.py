@@ -112,20 +112,14 @@ def pack_trees(trees: Iterable[LibraryTree], outputs: int, turns: int) -> tuple[
 
 def lower_boosted(shape: Trees, values: Array, rows: Array) -> tuple[Trees, float]:
     """Round leaves whose sums are log odds. Each tree is centred, and its middle goes into the bias."""
-    centred, bias, reach = values.copy(), np.zeros(len(shape.bias)), np.zeros(len(shape.bias))
-    for tree in shape.linked():
-        own, outputs = values[tree.leaves], slice(tree.output, tree.output + shape.width)
-        middle = (own.max(axis=0) + own.min(axis=0)) / 2
-        centred[tree.leaves] -= middle
-        bias[outputs] += middle
-        reach[outputs] += np.abs(own).max(axis=0)
+    centred, bias, reach = shape.centred(values)
 
     def rounded(scale: float) -> Trees:
         tables = {"leaves": centred, "bias": bias}
         return shape.model_copy(update={k: np.rint(v * scale).astype(np.int64) for k, v in tables.items()})
 
     truth = shape.add_up(rows, values).argmax(axis=1)
-    limit = FEATURE_LIMIT / 2 / max(reach.max(), 1e-3)
+    limit = FEATURE_LIMIT / 2 / max(reach, 1e-3)
     scale = narrowest_scale(
         np.abs(centred).max(), limit, lambda s: rounded(s).apply(rows).argmax(axis=1), truth
     )

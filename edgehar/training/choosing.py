@@ -21,7 +21,7 @@ Progress = Callable[[str], None]
 AUTO_FAMILIES, WORTH_A_LARGER_MODEL = ("logistic", "svm-rbf", "lightgbm"), 0.005
 USUAL_FEATURES, USUAL_FEATURES_A_CLASS = 32, 3
 # Without a budget, costs are weighed as on a small chip: flash, RAM, and instructions on two cores.
-USUAL_SCARCITY, USUAL_THRIFT = 1 / np.array([5000, 650, 400, 640]), 0.5
+USUAL_SCARCITY, USUAL_THRIFT = 1 / np.array([5000, 650, 400, 640]), 0.7
 
 
 def setups_for(candidates: Candidates, families: Sequence[Family], options: TrainOptions) -> list[Setup]:

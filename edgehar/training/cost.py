@@ -29,7 +29,7 @@ OPERATIONS = {
 }
 PLAIN_OPERATION = ((3, 1, 2), (8, 3, 5))
 # What the model spends on one more input, in bytes, and in instructions a decision.
-MODEL_FLASH, MODEL_FLASH_A_CLASS, MODEL_TIME, MODEL_TIME_A_CLASS = 10, 1.5, 28, 7
+MODEL_FLASH, MODEL_FLASH_A_CLASS, MODEL_TIME, MODEL_TIME_A_CLASS = 10, 2, 26, 4.5
 FIXED = np.array([330, 90, 20, 28])
 
 

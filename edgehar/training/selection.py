@@ -11,15 +11,16 @@ from scipy.sparse import csr_array
 
 from edgehar.ir.interpreter import Array
 from edgehar.models.family import Examples
-from edgehar.models.linear import penalised_weights
+from edgehar.models.linear import penalised_weights, slopes_and_bends
 from edgehar.models.lowering import LEVELS_PER_UNIT, fit_curves
 from edgehar.training.cost import Prices
 
 MOST_ROWS = 5000
-PIECES = 4
+PIECES = 2
 PENALTY = 0.5
 # Of a feature's gain, the part that counts even if only one person shows it.
-OWN_SHARE = 0.03
+OWN_SHARE = 0.3
+BEND_SHARE = 0.7
 
 
 def probabilities(design: Array, weights: Array) -> Array:
@@ -67,23 +68,25 @@ def gains(
 def forward(examples: Examples, prices: Prices, scarcity: Array, thrift: float) -> Iterator[int]:
     """Columns in the order of their worth. `scarcity` weighs the measures; a `thrift` of 0 ignores cost."""
     examples = examples.thinned(MOST_ROWS)
-    levels = np.asfortranarray(
-        fit_curves(examples, PIECES).apply(examples.features) / LEVELS_PER_UNIT, np.float32
-    ).T
+    units = fit_curves(examples, PIECES).apply(examples.features) / LEVELS_PER_UNIT
+    # A feature offers a slope and a bend, so it counts also where it sets apart a class in its middle.
+    levels = np.ascontiguousarray(slopes_and_bends(units).T, np.float32)
+    count = units.shape[1]
     truth = np.ascontiguousarray(examples.one_hot.T[np.unique(examples.labels)], np.float32)
     costs = penalised_weights(examples).astype(np.float32)
     people = np.unique(examples.groups, return_inverse=True)[1]
     members = csr_array((np.ones(len(people), np.float32), (people, np.arange(len(people)))))
     design, weights = np.ones((1, len(examples)), np.float32), np.zeros((len(truth), 1), np.float32)
     chosen: list[int] = []
-    while len(chosen) < len(levels):
-        worth = gains(levels, design, probabilities(design, weights), truth, costs, members)
-        worth /= np.maximum(prices.marginal(chosen) @ scarcity, 1e-9) ** thrift
+    while len(chosen) < count:
+        both = gains(levels, design, probabilities(design, weights), truth, costs, members)
+        price = np.maximum(prices.marginal(chosen) @ scarcity, 1e-9)
+        worth = (both[:count] + BEND_SHARE * both[count:]) / price**thrift
         worth[chosen] = -1
         chosen.append(int(worth.argmax()))
         yield chosen[-1]
-        design = np.r_[design, levels[chosen[-1:]]]
-        weights = refit(design, np.pad(weights, ((0, 0), (0, 1))), truth, costs)
+        design = np.r_[design, levels[chosen[-1] :: count]]
+        weights = refit(design, np.pad(weights, ((0, 0), (0, 2))), truth, costs)
 
 
 class Rankings:

@@ -19,7 +19,7 @@ from edgehar.training.selection import Rankings
 
 SEARCHED_FAMILIES = ("logistic", "svm-rbf", "lightgbm", "svm-linear", "forest")
 # How much a feature's cost counts against its worth.
-THRIFTS = (0.5, 0.25, 0.85)
+THRIFTS = (0.7, 0.4, 1.0)
 MOST_FEATURES, MOST_WINDOWS = 100, 12_000
 # The estimate may be this far too high; measuring cuts back what is too much.
 OPTIMISM = 1.1
@@ -66,11 +66,16 @@ class Space:
 
     def openings(self) -> list[dict[str, object]]:
         """Trials to start from: sensible settings, with the budget filled."""
-        usual = {"thrift": THRIFTS[0], "fill": 1.0, "offer": 0, "log2_pieces": 1, "c": 1.0}
+        usual = {"thrift": THRIFTS[0], "fill": 1.0, "offer": 0, "log2_pieces": 1, "c": 1.0, "folded": True}
         usual |= {"vectors": min(2 * len(self.offers[0].labels) + 4, 96), "gamma": 0.7}
         changes: list[dict[str, object]] = [{"model": family} for family in self.families[:3]]
         if self.counts_features:
-            changes += [{"fill": 0.3}, {"log2_pieces": 0}, {"thrift": THRIFTS[1]}, {"thrift": THRIFTS[2]}]
+            changes += [
+                {"fill": 0.3},
+                {"log2_pieces": 0, "folded": False},
+                {"thrift": THRIFTS[1]},
+                {"thrift": THRIFTS[2]},
+            ]
         changes += [{"offer": offer} for offer in range(1, min(len(self.offers), 6))]
         return [usual | {"model": self.families[0]} | change for change in changes]
 

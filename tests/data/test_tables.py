@@ -223,3 +223,11 @@ def test_a_broken_row_is_named(tmp_path, row, cells):
 def test_bad_input_names_its_cause(tmp_path, name, content, options, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read(tmp_path, content, name, **options)
+
+
+def test_a_named_attribute_is_no_channel(tmp_path):
+    rows = [f"{person},walk,{age},{n / 7:.3f}" for person, age in (("a", 31), ("b", 64)) for n in (3, 1, 2)]
+    (tmp_path / "ages.csv").write_text("\n".join(["subject,label,Age,x", *rows]))
+    data = load_data(tmp_path / "ages.csv", attributes="age")
+    assert data.channels == ("x",)
+    assert [dict(each.attributes) for each in data.recordings] == [{"age": "31"}, {"age": "64"}]
