@@ -53,7 +53,7 @@ def test_other_channels_are_refused(tmp_path):
 
 
 def mutated(text, chance):
-    """One value replaced or removed, found by a random walk so that small parts are hit as often as tables."""
+    """One value replaced or removed, by a random walk, which hits small parts as often as tables."""
     document = json.loads(text)
     holder, key = document, chance.choice(["featurizer", "classifier", "classifier", *document])
     while isinstance(holder[key], dict | list) and holder[key] and chance.random() < 0.93:

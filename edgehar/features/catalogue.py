@@ -30,7 +30,8 @@ class Kind:
 KINDS: dict[str, Kind] = {}
 GROUPS = {
     "basic": "mean,variance,min,max,lag_diff:1",
-    "streaming": "mean,variance,min,max,lag_diff,roughness,rising,peaks,correlation",
+    "streaming": "mean,variance,min,max,lag_diff,roughness,rising,peaks,"
+    "correlation,cross_correlation,opposed,opposed_later",
 }
 MAGNITUDE = "magnitude"
 
@@ -75,7 +76,7 @@ def parse_choice(choice: str) -> Iterator[tuple[str, tuple[int, ...]]]:
 
 def default_choice(channels: int, window: int) -> str:
     """What selection starts from: kinds that need no sample buffer; fewer for very wide or short data."""
-    return "streaming" if channels <= 128 and window >= 3 else "basic"
+    return "streaming" if channels <= 100 and window >= 3 else "basic"
 
 
 def pairs(channels: Sequence[Signal], sensors: Sensors) -> list[tuple[Signal, ...]]:
@@ -96,7 +97,7 @@ def instances(
             f"{kind.name} needs a window of {needed} samples or more, and this one has {span.count}."
         )
     usual = [lag for lag in kind.lags if lag == 1 or 2 * lag <= span.count]
-    for signals, lag in itertools.product(inputs, lags or usual or [0]):
+    for signals, lag in itertools.product(inputs, (lags or usual) if kind.lags else [0]):
         extra = (lag,) if lag else ()
         arguments = ",".join([*(signal.name for signal in signals), *map(str, extra)])
         yield Feature(f"{kind.name}({arguments})", kind.unit, kind.define(span, *signals, *extra))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
+import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable
@@ -212,15 +213,21 @@ def value_range(op: str, args: tuple[Expr, ...], attr: tuple[int, ...]) -> tuple
             return min(source.low, 0), max(source.high, 0)  # a device's history starts as zeros
         case "abs", (a,):
             return max(0, a.low, -a.high), max(-a.low, a.high)
-        case "low_bits", _:
+        case "low_bits", (a,):
             require(0 < attr[0] < 31, "low_bits keeps 1 to 30 bits.")
-            return 0, (1 << attr[0]) - 1
+            mask = (1 << attr[0]) - 1
+            return (a.low & mask,) * 2 if a.op == "const" else (0, mask)
         case "and" | "xor", (a, b):
             require(is_truth(a) and is_truth(b), "& and ^ join comparisons only.")
-            return 0, 1
+            join = operator.and_ if op == "and" else operator.xor
+            ends = [join(x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
+            return (0, 0) if op == "xor" and a is b else (min(ends), max(ends))
+        case "lt" | "le" | "sub", (a, b) if a is b:
+            return (int(op == "le"),) * 2
         case "where", (condition, a, b):
             require(is_truth(condition), "where() needs a comparison first.")
-            return min(a.low, b.low), max(a.high, b.high)
+            taken = [a] * condition.high + [b] * (1 - condition.low)
+            return min(value.low for value in taken), max(value.high for value in taken)
         case "mul", (a, b) if a is b:
             return max(0, a.low, -a.high) ** 2, max(-a.low, a.high) ** 2
         case "div", (_, divisor):
@@ -229,8 +236,7 @@ def value_range(op: str, args: tuple[Expr, ...], attr: tuple[int, ...]) -> tuple
             )
         case "shr", (_, bits):
             require(bits.low >= 0 and bits.high < 63, "A shift must be 0 to 62 bits. Bound it with clamp().")
-    ends = [(a.low, a.high) for a in args]
-    corners = [(a,) for a in ends[0]] if len(ends) == 1 else [(a, b) for a in ends[0] for b in ends[1]]
+    corners = itertools.product(*((a.low, a.high) for a in args))
     values = [MONOTONE[op](*corner) for corner in corners]
     return min(values), max(values)
 
@@ -354,6 +360,8 @@ def clamp(value: Expr, low: Operand, high: Operand) -> Expr:
 
 
 def where(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
+    if condition.op == "const" and is_truth(condition):
+        return as_expr(then if condition.low else otherwise)
     return node("where", condition, then, otherwise)
 
 

@@ -54,7 +54,8 @@ def test_users_text_stays_text(tmp_path):
         tmp_path / "a",
     )
     (tmp_path / "Main.java").write_text(
-        "class Main { public static void main(String[] a) throws Exception { for (int at = 0; at < Model.CLASSES; ++at)"
+        "class Main { public static void main(String[] a) throws Exception {"
+        " for (int at = 0; at < Model.CLASSES; ++at)"
         ' System.out.write((Model.label(at) + "|").getBytes("UTF-8")); System.out.flush(); } }'
     )
     run("javac", "-encoding", "ascii", "-d", tmp_path, tmp_path / "Main.java", bundle.java_file)
@@ -135,7 +136,8 @@ def test_the_largest_models_compile_for_java_8_in_methods_that_get_jitted(tmp_pa
     for name, pipeline in pipelines.items():
         (tmp_path / f"{name}.java").write_text(java_source(pipeline, "model", name))
     (tmp_path / "Main.java").write_text(
-        "class Main { public static void main(String[] a) { System.out.print(Deep.selfTest() && Wide.selfTest()); } }"
+        "class Main { public static void main(String[] a) {"
+        " System.out.print(Deep.selfTest() && Wide.selfTest()); } }"
     )
     run("javac", "--release", "8", "-d", tmp_path, *tmp_path.glob("*.java"))
     assert run("java", "-cp", tmp_path, "Main") == "true"

@@ -69,7 +69,7 @@ def inputs(window):
     random, time = np.random.default_rng(0), np.arange(window)[:, None]
     still = [8192 + random.integers(-3, 4, (window, 2)), -32765 + random.poisson(1, (window, 2))]
     extremes = [np.full((window, 2), value) for value in (32767, -32768, 0, 1234)]
-    extremes.append(np.where((time + [0, 1]) % 2, 32767, -32768))
+    extremes.append(np.where((time + np.arange(2)) % 2, 32767, -32768))
     return [*still, *extremes, *np.split(wandering(12 * window, 2), 12)]
 
 

@@ -101,8 +101,8 @@ class C(Dialect):
 class Java(Dialect):
     is_c, i32, i64, const, state = False, "int", "long", "final", "state."
     truth, yes, no, long_suffix = "boolean", "true", "false", "L"
-    # An array literal costs 7 bytes of a 64 KB method an entry, so longer tables are text in base 52.
-    LITERAL_ENTRIES, BASE, ZERO, LINE, LINES_A_STRING = 96, 52, ord("("), 96, 300
+    # An array literal costs 7 bytes of a 64 KB method an entry, so longer tables are text in base 92.
+    LITERAL_ENTRIES, BASE, ZERO, LINE, LINES_A_STRING = 96, 92, ord("#"), 96, 300
 
     @staticmethod
     def tidied(text: str) -> str:
@@ -126,16 +126,22 @@ class Java(Dialect):
     def table(self, name: str, values: Sequence[int], per_line: int) -> str:
         if len(values) <= self.LITERAL_ENTRIES:
             return f"private static final int[] {name} = {{\n{filled(values, per_line)}\n}};"
-        low, high = min(values), max(values)
-        digits = next(count for count in range(1, 8) if self.BASE**count > high - low)
-        places = [self.BASE**place for place in reversed(range(digits))]
-        text = "".join(
-            chr(self.ZERO + (value - low) // place % self.BASE) for value in values for place in places
+        low, radix = min(values), max(values) - min(values) + 1
+        # Several entries share a number of up to 9 digits, which fits a long.
+        shapes = [(n, size) for size in range(1, 10) for n in range(1, 60) if radix**n <= self.BASE**size]
+        group, digits = max(shapes, key=lambda shape: shape[0] / shape[1])
+        numbers = (
+            sum((value - low) * radix**place for place, value in enumerate(values[at : at + group]))
+            for at in range(0, len(values), group)
         )
+        places = [self.BASE**place for place in reversed(range(digits))]
+        text = "".join(chr(self.ZERO + number // place % self.BASE) for number in numbers for place in places)
         lines = [f'"{text[at : at + self.LINE]}"' for at in range(0, len(text), self.LINE)]
+        lines = [line.replace("\\", "\\\\") for line in lines]
         step = self.LINES_A_STRING
         strings = ",\n    ".join("\n    + ".join(lines[at : at + step]) for at in range(0, len(lines), step))
-        return f"private static final int[] {name} = unpack({low}, {digits},\n    {strings});"
+        shape = f"{len(values)}, {low}, {radix}L, {group}, {digits}"
+        return f"private static final int[] {name} = unpack({shape},\n    {strings});"
 
     def read(self, name: str, low: int, high: int, index: str) -> str:
         return f"{name}[{index}]"

@@ -39,6 +39,9 @@ def neutral(reduction: Expr) -> int:
 def fold(block: Block, operation: str, target: str, term: Code, low: int, high: int) -> str:
     """The statement that takes one more term into a sum, minimum or maximum, typed for low..high."""
     term = block.number(term)
+    if operation != "sum" and not block.dialect.is_c:  # the JIT makes these without a branch
+        name = "min" if operation == "least" else "max"
+        return f"{target} = Math.{name}({target}, {block.stored(term, low, high)});"
     if operation != "sum":
         sign = "<" if operation == "least" else ">"
         return f"if ({term.closed} {sign} {target}) {target} = {block.stored(term, low, high)};"

@@ -36,16 +36,18 @@ class Extras:
 
 
 NO_EXTRAS = Extras()
+HURRIED_BELOW = 8  # at smaller hops the model is most of the time, and worth some flash
 
 
 def define_score(unit: Unit, pipeline: Pipeline, feature_type: str, engine: FloatEngine | None) -> str:
     dialect, classifier = unit.dialect, pipeline.classifier
     ranges, source = classifier.ranges(pipeline.featurizer.ranges), ("features", feature_type)
+    hurried = pipeline.hop < HURRIED_BELOW and not pipeline.trigger
     if engine:
-        lines, array = define_stages(unit, engine.front, ranges, source, None)
+        lines, array = define_stages(unit, engine.front, ranges, source, None, hurried)
         lines += engine.define(unit, array)
     else:
-        lines, _ = define_stages(unit, classifier.stages, ranges, source, "scores")
+        lines, _ = define_stages(unit, classifier.stages, ranges, source, "scores", hurried)
     lines += [
         "int best = 0;",
         f"for (int index = 1; index < {len(pipeline.labels)}; ++index) {{",

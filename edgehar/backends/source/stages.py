@@ -5,6 +5,7 @@ from functools import singledispatch
 
 import numpy as np
 
+from edgehar.backends.source import leaf_masks
 from edgehar.backends.source.dialects import size_of
 from edgehar.backends.source.printer import define_routine
 from edgehar.backends.source.unit import Table, Unit
@@ -209,7 +210,10 @@ def define_stages(
         low, high = hull(outputs)
         out_type = dialect.storage(*(SCORE_RANGE if is_last else (low, high)))
         lanes = max(n for n in range(1, MOST_LANES + 1) if len(outputs) % n == 0) if hurried else 1
-        values = template_values(stage, unit, inputs, lanes)
+        if isinstance(stage, Trees) and not dialect.is_c and leaf_masks.pay_off(stage):
+            kind, values = "leaf_masks", leaf_masks.template_values(stage, unit)
+        else:
+            values = template_values(stage, unit, inputs, lanes)
         values |= {"stage": stage, "lanes": lanes, "read": read, "halved": halved}
         shapes = (element, len(inputs) // (1 + halved)), (out_type, len(outputs))
         symbol = define_stage(unit, kind, *shapes, f"Gives {low}..{high}.", values)
