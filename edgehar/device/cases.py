@@ -41,7 +41,8 @@ def known_answers(bundle: Bundle) -> Case:
 def variations(bundle: Bundle) -> Case:
     """Blends of the real known answers, louder, quieter and tilted. They reach far more of the model."""
     real = known_samples(bundle)[: bundle.vectors.training_samples].astype(np.float32)
-    window, hop, channels = bundle.manifest.window, bundle.manifest.hop, real.shape[1]
+    window, channels = bundle.manifest.window, real.shape[1]
+    hop = window // 2 if bundle.pipeline.trigger else bundle.manifest.hop
     decisions = np.clip(VARIED_VALUES // (max(window, hop) * channels), 4, VARIED_WINDOWS)
     count = -(-decisions * hop // window) + 1
     random = np.random.default_rng(0)

@@ -1,12 +1,13 @@
 """Find the first place where a target's decisions differ from Python's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgehar.decoding.decoder import Event
 from edgehar.device.runner import Outputs
 from edgehar.exporting.bundle import Bundle
 from edgehar.pipeline import Decisions
@@ -22,6 +23,7 @@ class Tolerance:
 EXACT = Tolerance(0, 0)
 DOUBLE = Tolerance(1e-9, 1)
 SINGLE = Tolerance(1e-4, 8, near_ties=True)
+FEWEST_KEPT = 2  # of the events that nobody has polled
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,26 @@ def table_difference(
     return row, f"{kind} {names[column]!r} is {found}, but Python has {due}"
 
 
+def event_difference(
+    bundle: Bundle, expected: Sequence[Event], actual: Outputs, tolerance: Tolerance
+) -> Difference | None:
+    """An entry that gives no results is not polled, so only its last events are left."""
+    if actual.events is None or actual.last_event is None:
+        return None
+    names = [field.name for field in fields(Event)]
+    slack = np.array([tolerance.confidence * (name == "confidence") for name in names])
+    kept = expected if actual.features is not None else expected[-max(len(actual.events), FEWEST_KEPT) :]
+    for due, event in [
+        *zip(kept, actual.events, strict=False),
+        *((last, actual.last_event) for last in kept[-1:]),
+    ]:
+        if wrong := table_difference("the event's", names, np.array([astuple(due)]), event[None], slack):
+            return Difference(due.detected + 1 - bundle.manifest.window, wrong[1])
+    if len(actual.events) != len(kept):
+        return Difference(0, f"the stream has {len(actual.events)} events, but Python has {len(kept)}")
+    return None
+
+
 def first_difference(
     bundle: Bundle, expected: Decisions, actual: Outputs, single_precision: bool = False
 ) -> Difference | None:
@@ -76,7 +98,8 @@ def first_difference(
         for kind, names, due, table, allowed in tables
         if table is not None
     ]
-    wrong = actual.label != expected.label
+    due_labels = expected.scores.argmax(axis=1) if actual.undecoded else expected.label
+    wrong = actual.label != due_labels
     if tolerance.near_ties:
         near_best = expected.scores >= expected.scores.max(axis=1, keepdims=True) - 2 * slack
         wrong &= ~(near_best & (actual.label[:, None] == np.arange(len(labels)))).any(axis=1)
@@ -84,6 +107,10 @@ def first_difference(
         row = int(wrong.argmax())
         given = int(actual.label[row])
         name = labels[given] if 0 <= given < len(labels) else given
-        found.append((row, f"the label is {name!r}, but Python has {labels[expected.label[row]]!r}"))
+        found.append((row, f"the label is {name!r}, but Python has {labels[due_labels[row]]!r}"))
     first = min(filter(None, found), key=lambda each: each[0], default=None)
-    return Difference(int(expected.starts[first[0]]), first[1]) if first else None
+    return (
+        Difference(int(expected.starts[first[0]]), first[1])
+        if first
+        else event_difference(bundle, expected.events, actual, tolerance)
+    )

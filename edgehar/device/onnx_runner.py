@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from edgehar.device import tools
+from edgehar.device.cases import to_counts
 from edgehar.device.runner import Entry, Outputs, Runner
 from edgehar.errors import CheckError
 from edgehar.exporting.bundle import Bundle
@@ -27,23 +29,26 @@ def runtime_errors() -> Iterator[None]:
         raise CheckError(f"ONNX Runtime refuses it: {tools.excerpt(str(error).encode())}") from error
 
 
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = FATAL_ONLY
+    options.intra_op_num_threads = 1  # the other targets run meanwhile
+    with runtime_errors():
+        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
 class OnnxRunner(Runner):
     single_precision = True
 
     def __init__(self, bundle: Bundle) -> None:
         self.tool = f"onnxruntime {onnxruntime.__version__}"
         self.entries = {Entry.PUSH_RESULT: "the graph", Entry.PUSH_UNITS: "the graph, on unrounded samples"}
-        self.manifest = bundle.manifest
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = FATAL_ONLY
-        options.intra_op_num_threads = 1  # the other targets run meanwhile
-        with runtime_errors():
-            self.session = onnxruntime.InferenceSession(bundle.onnx_file, options, ["CPUExecutionProvider"])
+        self.bundle, self.session = bundle, open_session(bundle.onnx_file)
 
     def run(self, samples: NDArray[Any], entry: Entry = Entry.PUSH_RESULT) -> Outputs:
-        window, hop = self.manifest.window, self.manifest.hop
-        units = (samples if entry is Entry.PUSH_UNITS else samples / self.manifest.scales).astype(np.float32)
-        starts = np.arange(0, len(units) - window + 1, hop)
+        manifest, window = self.bundle.manifest, self.bundle.manifest.window
+        units = (samples if entry is Entry.PUSH_UNITS else samples / manifest.scales).astype(np.float32)
+        starts = self.bundle.pipeline.starts(to_counts(self.bundle, units))
         if not len(starts):
             return Outputs(starts, starts)
         step = max(1, BATCH_VALUES // (window * units.shape[1]))
@@ -53,4 +58,4 @@ class OnnxRunner(Runner):
         with runtime_errors():
             results = [self.session.run(OUTPUTS, {"samples": batch}) for batch in batches]
         label, features, scores, probabilities = map(np.concatenate, zip(*results, strict=True))
-        return Outputs(starts, label, features, scores, probabilities * Q15_ONE)
+        return Outputs(starts, label, features, scores, probabilities * Q15_ONE, undecoded=True)

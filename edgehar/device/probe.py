@@ -3,6 +3,7 @@
 All numbers are little-endian. A message is an int32 size and that many bytes. A request is an int32 command,
 an int32 argument (a number of samples, or a class) and any samples. The reply to samples is a record for each
 decision: the position of the sample that brought it, the label and, for some entries, the results.
+With a decoder, the results end with the event that could then be polled, or zeros.
 """
 
 import struct
@@ -10,6 +11,7 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
@@ -21,7 +23,8 @@ from edgehar.device import tools
 from edgehar.device.runner import Entry, Outputs, Runner
 from edgehar.errors import CheckError, InputError
 
-START, QUANTIZE, SELF_TEST, LABEL = 0, 5, 6, 7
+START, QUANTIZE, SELF_TEST, LABEL, END = 0, 5, 6, 7, 8
+EVENT_FIELDS, EVENT_COUNT = 7, 5  # those of `Event`, and which is its count
 SIZE, REQUEST = struct.Struct("<I"), struct.Struct("<ii")
 REPLY_SECONDS = 120.0
 MESSAGE_SAMPLES = 1024  # so that even a slow model on an emulator replies in time
@@ -36,6 +39,7 @@ class Sizes(NamedTuple):
     features: int
     classes: int
     scores: int
+    events: int  # 1 if it has any
 
 
 class Connection:
@@ -100,11 +104,19 @@ class Probe(Runner):
                 ("scores", self.score_type, (self.sizes.scores,)),
                 ("confidence", "<i4", (self.sizes.classes,)),
             ]
-        record = np.dtype([("position", "<i4"), ("label", "<i4"), *results])
+        polls = [("event", "<i4", (EVENT_FIELDS,))] * bool(results and self.sizes.events)
+        record = np.dtype([("position", "<i4"), ("label", "<i4"), *results, *polls])
         self.connection.ask(START)
         rows = self._exchange(entry, samples.astype("<f4" if entry is Entry.PUSH_UNITS else "<i2"), record)
         starts = rows["position"].astype(np.int64) + 1 - self.sizes.window
-        return Outputs(starts, rows["label"].astype(np.int64), *(rows[name] for name, _, _ in results))
+        outputs = Outputs(
+            starts, rows["label"].astype(np.int64), **{name: rows[name] for name, _, _ in results}
+        )
+        if not self.sizes.events:
+            return outputs
+        rest = np.frombuffer(self.connection.ask(END), "<i4").reshape(-1, EVENT_FIELDS)
+        events = np.concatenate([rows["event"] if polls else rest[:0], rest[1:]])
+        return replace(outputs, events=events[events[:, EVENT_COUNT] > 0], last_event=rest[0])
 
     def quantize(self, units: NDArray[np.float32]) -> NDArray[np.int16]:
         return self._exchange(QUANTIZE, units.astype("<f4"), np.dtype(("<i2", (self.sizes.channels,))))

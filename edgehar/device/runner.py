@@ -20,13 +20,16 @@ class Entry(IntEnum):
 
 @dataclass(frozen=True)
 class Outputs:
-    """A row for each decision. The last three are None where the entry gives only a label."""
+    """A row for each decision. The results are None where the entry gives only a label."""
 
     starts: NDArray[np.int64]  # the first sample of its window
     label: NDArray[np.int64]
     features: NDArray[Any] | None = None
     scores: NDArray[Any] | None = None
     confidence: NDArray[Any] | None = None  # Q15
+    events: NDArray[Any] | None = None  # a row of `Event`'s fields each; without results, only the last ones
+    last_event: NDArray[Any] | None = None  # as the target showed it when the samples ended
+    undecoded: bool = False  # the labels are the model's own, as the ONNX graph gives them
 
 
 class Runner(ABC):

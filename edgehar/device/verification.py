@@ -82,6 +82,7 @@ class Trial:
             "hop": manifest.hop,
             "features": len(manifest.features),
             "classes": len(manifest.labels),
+            "events": int(bool(self.bundle.pipeline.decoder)),
         }
         for size, value in due.items():
             if (declared := getattr(probe.sizes, size)) != value:
@@ -130,7 +131,8 @@ def check_stored_answers(bundle: Bundle, case: Case) -> Check:
     """The stored answers are what people hold their own builds to, so Python must still give them."""
     vectors = bundle.vectors
     stored = (np.asarray(vectors.label), vectors.features, vectors.scores, vectors.confidence)
-    starts = np.arange(len(vectors.label)) * bundle.manifest.hop
+    due = case.expected.starts  # they are not stored, so only their number can differ
+    starts = due if len(due) == len(vectors.label) else np.arange(len(vectors.label)) * bundle.manifest.hop
     try:
         compare(bundle, case, Outputs(starts, *stored), "the stored file")
     except CheckError as error:
@@ -153,9 +155,9 @@ def verify(
     chips, bundle = find_targets(targets), open_export(folder)
     dataset = None if data is None else load_data(data)
     streams = [] if dataset is None else bundle.pipeline.input.streams(dataset)
-    window, hop = bundle.manifest.window, bundle.manifest.hop
-    data_windows = sum(len(range(window - 1, len(stream.samples), hop)) for stream in streams)
-    if dataset is not None and not data_windows:
+    window = bundle.manifest.window
+    data_windows = sum(len(bundle.pipeline.starts(stream.samples)) for stream in streams)
+    if dataset is not None and all(len(stream.samples) < window for stream in streams):
         raise InputError(
             f"No recording in {dataset.source} fills a window of {window} samples. Give longer ones."
         )

@@ -34,6 +34,8 @@ GROUPS = {
     "correlation,cross_correlation,opposed,opposed_later",
 }
 MAGNITUDE = "magnitude"
+# The group for gestures: a few kinds on the many signals of a skeleton, and more on those of a sensor or two.
+GESTURE, FEW_SIGNALS = "gesture", 24
 
 
 def feature(
@@ -55,16 +57,20 @@ def magnitude(name: str, axes: Sequence[Signal]) -> Signal:
     return Signal(name, minimum(isqrt(x * x + y * y + z * z), 32767).named(name))
 
 
-def parse_choice(choice: str) -> Iterator[tuple[str, tuple[int, ...]]]:
+def parse_choice(choice: str, signals: int = 0) -> Iterator[tuple[str, tuple[int, ...]]]:
     """Read `mean,lag_diff:1:4,basic` into kinds, each with the lags that it was given."""
     for word in choice.lower().replace(",", " ").split():
         name, *lags = word.split(":")
         if name == "all":
             yield from ((kind, ()) for kind in (*KINDS, MAGNITUDE))
+        elif name == GESTURE:
+            yield from parse_choice(
+                "mean,variance,trend" + ",min,max,lag_diff,correlation" * (signals <= FEW_SIGNALS)
+            )
         elif name in GROUPS:
             yield from parse_choice(GROUPS[name])
         elif name not in KINDS and name != MAGNITUDE:
-            known = ", ".join([*KINDS, MAGNITUDE, *GROUPS, "all"])
+            known = ", ".join([*KINDS, MAGNITUDE, *GROUPS, GESTURE, "all"])
             raise InputError(f"There is no feature {name!r}. Choose from: {known}.")
         elif lags and not (
             name in KINDS and KINDS[name].lags and all(k.isdecimal() and int(k) for k in lags)
@@ -113,7 +119,7 @@ def build_featurizer(
 ) -> Featurizer:
     """Every chosen kind on every signal, or pair of channels, that it applies to."""
     check_window(window, hop)
-    chosen = list(dict.fromkeys(parse_choice(choice)))
+    chosen = list(dict.fromkeys(parse_choice(choice, len(channels) + len(derived))))
     raw = [Signal.channel(name, index) for index, name in enumerate(channels)]
     signals = [*raw, *derived]
     if (MAGNITUDE, ()) in chosen:

@@ -55,8 +55,8 @@ def find_accelerometer(spec: InputSpec, source: str) -> tuple[str, float]:
             return name, gravity[name]
     name = next(iter(sizes))
     raise InputError(
-        f"{NEEDS}, but {name!r} in {source} mostly reads {sizes[name]:.2g} g, at {gravity[name]:g} counts a g. "
-        "Check --units, and use the sensor's readings with gravity."
+        f"{NEEDS}, but {name!r} in {source} mostly reads {sizes[name]:.2g} g, at {gravity[name]:g} counts "
+        "a g. Check --units, and use the sensor's readings with gravity."
     )
 
 

@@ -18,7 +18,17 @@ from edgehar.training.problem import Candidates, Problem
 
 # Gives the columns to use, from a fold's number (None for the final fit) and only that fold's training rows.
 Chooser = Callable[[int | None, Examples], list[int]]
-REPEATABLE = ("features", "select", "max_features", "max_windows", "folds", "recipe", "derive", "none")
+REPEATABLE = (
+    "features",
+    "select",
+    "max_features",
+    "max_windows",
+    "folds",
+    "recipe",
+    "derive",
+    "none",
+    "fixed_mounting",
+)
 
 
 def every_column(_: int | None, examples: Examples) -> list[int]:

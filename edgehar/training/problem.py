@@ -25,10 +25,11 @@ from edgehar.models.examples import Examples, thinned_rows
 from edgehar.training.cost import Prices
 from edgehar.training.holdout import hold_out
 from edgehar.training.options import WHOLE_RECORDING, TrainOptions, to_samples, usual_window
-from edgehar.training.truth import centred_windows, with_none_class
+from edgehar.training.truth import centred_windows, find_label, with_none_class
 
 MOST_WINDOWS = 40_000
 SHORTEST_PART = 4
+DECISIONS_A_WINDOW = 16  # where events are to be found
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Problem:
         if self.options.window is not None:
             given = str(self.options.window).split(",")
             return list(dict.fromkeys(to_samples(each, self.input.rate_hz, "--window") for each in given))
+        if self.options.none is not None:
+            return [self.event_window()]
         typical = min(int(np.median(lengths)) for lengths in self.runs.values())
         # A stretch within a longer stream needs a hop to spare, since it starts anywhere.
         longest = typical if sum(map(len, self.runs.values())) == len(self.streams) else 2 * typical // 3
@@ -90,9 +93,20 @@ class Problem:
         others = [length for length in (usual // 2, usual * 2) if 8 <= length <= min(longest, MAX_WINDOW)]
         return [usual, *others] if varied else [usual]
 
+    def event_window(self) -> int:
+        """About as long as most events, unless they outlast the usual window."""
+        none = find_label(self.labels, self.options.none or "")
+        typical = np.median([length for label, own in self.runs.items() if label != none for length in own])
+        longest = usual_window(
+            self.input.rate_hz, int(np.median([len(each.labels) for each in self.streams])) // 2
+        )
+        return min(max(8 * round(typical / 8), SHORTEST_PART), longest)
+
     def hops(self, window: int, varied: bool = False) -> list[int]:
         if self.options.hop is not None:
             return [to_samples(self.options.hop, self.input.rate_hz, "--hop")]
+        if self.options.none is not None:
+            return [max(window // DECISIONS_A_WINDOW, 1)]
         return [window] if self.input.segment else [max(window // 2, 1), *[window] * varied]
 
     def offers(

@@ -27,10 +27,9 @@ RECIPES: dict[str, dict[str, Any]] = {
         "none": "none",
         "decode": True,
         "derive": "skeleton",
-        "features": "mean,variance,trend",
-        "window": 24,
-        "hop": 1,
+        "features": "gesture",
         "model": "logistic",
+        "settings": {"c": 0.2},
     },
     "segments": {
         "features": "min,max,mean,median,sample_std,q1,q3",

@@ -15,7 +15,7 @@ from edgehar.backends.source.per_window import PerWindow
 from edgehar.backends.source.plan import Plan
 from edgehar.backends.source.printer import define_routine
 from edgehar.backends.source.self_test import SelfTest
-from edgehar.backends.source.stages import define_stages
+from edgehar.backends.source.stages import best_class, define_stages
 from edgehar.backends.source.state import State
 from edgehar.backends.source.text import Namer
 from edgehar.backends.source.triggered import PerPeak, define_trigger
@@ -48,13 +48,7 @@ def define_score(unit: Unit, pipeline: Pipeline, feature_type: str, engine: Floa
         lines += engine.define(unit, array)
     else:
         lines, _ = define_stages(unit, classifier.stages, ranges, source, "scores", hurried)
-    lines += [
-        "int best = 0;",
-        f"for (int index = 1; index < {len(pipeline.labels)}; ++index) {{",
-        "    if (scores[index] > scores[best]) best = index;",
-        "}",
-        "return best;",
-    ]
+    lines += best_class(len(pipeline.labels))
     symbol, score_type = (
         f"{unit.name}_score" if dialect.is_c else "score",
         "double" if engine else dialect.i32,

@@ -4,7 +4,7 @@
  */
 #include HEADER
 
-enum { START, PUSH, PUSH_RESULT, ADD_DECIDE, PUSH_UNITS, QUANTIZE, SELF_TEST, LABEL };
+enum { START, PUSH, PUSH_RESULT, ADD_DECIDE, PUSH_UNITS, QUANTIZE, SELF_TEST, LABEL, END };
 enum { NO_DECISION = -1, POISON = 0xA5 };
 
 static API(state) state;
@@ -31,6 +31,33 @@ static void put(const void *bytes, unsigned size) {
 
 static void put_int32(int32_t value) { put(&value, sizeof value); }
 
+#if CONSTANT(EVENTS)
+enum { HAS_EVENTS = 1 };
+static API(event) event;
+
+static void put_event(int exists) {
+    const int32_t fields[] = {
+        event.label, event.start, event.end, event.detected, event.confidence, event.count, event.peak,
+    };
+    for (unsigned i = 0; i < sizeof fields / sizeof *fields; i++) put_int32(exists ? fields[i] : 0);
+    poison(&event, sizeof event);
+}
+
+static void put_polled(void) { put_event(API(poll_event)(&state, &event)); }
+
+/* The last event, then all that wait once the stream has ended. */
+static void put_rest(void) {
+    API(last_event)(&state, &event);
+    put_event(1);
+    API(flush)(&state);
+    for (int i = 0; i <= CONSTANT(EVENTS); i++) put_polled();
+}
+#else
+enum { HAS_EVENTS = 0 };
+static void put_polled(void) {}
+static void put_rest(void) {}
+#endif
+
 static void put_outputs(void) {
     for (int i = 0; i < CONSTANT(FEATURES); i++) put_int32(result.features[i]);
     for (int i = 0; i < SCORES; i++) {
@@ -39,6 +66,7 @@ static void put_outputs(void) {
     }
     for (int i = 0; i < CONSTANT(CLASSES); i++) put_int32(result.confidence[i]);
     poison(&result, sizeof result);
+    put_polled();
 }
 
 /* Each sample is copied to an array of its exact size, so a sanitizer sees a read past its end. */
@@ -89,6 +117,9 @@ int edgehar_probe(uint8_t *request) {
         put_int32(CONSTANT(FEATURES));
         put_int32(CONSTANT(CLASSES));
         put_int32(SCORES);
+        put_int32(HAS_EVENTS);
+    } else if (command == END) {
+        put_rest();
     } else if (command == SELF_TEST) {
         put_int32(API(self_test)(&state) == 0);
     } else if (command == LABEL) {
