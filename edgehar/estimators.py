@@ -24,6 +24,8 @@ from edgehar.training.options import to_samples
 if TYPE_CHECKING:
     from edgehar.pipeline import Decisions
 
+STRETCHES = 10
+
 
 def as_windows(X: ArrayLike) -> Array:
     """Finite numbers, windows x time x channels."""
@@ -47,6 +49,15 @@ def end_to_end(X: ArrayLike, spec: InputSpec, window: int) -> tuple[NDArray[np.i
         f"X has shape {windows.shape}, but the fit was on windows of {window} samples x {channels} channels.",
     )
     return spec.quantize(windows).reshape(-1, channels), np.arange(len(windows)) * window
+
+
+def stretches(classes: Array) -> Array:
+    """Numbers a few runs of windows in each class, to stand for recordings. Neighbours often overlap."""
+    numbers = np.empty(len(classes), int)
+    for own in range(classes.max() + 1):
+        rows = np.flatnonzero(classes == own)
+        numbers[rows] = own * STRETCHES + np.arange(len(rows)) * STRETCHES // len(rows)
+    return numbers
 
 
 class OnWindows(BaseEstimator):  # type: ignore[misc]
@@ -142,16 +153,22 @@ class ActivityClassifier(ClassifierMixin, OnWindows):  # type: ignore[misc]
         if taken := sorted(options.keys() & {*chosen, "resample"}):
             raise InputError(f"{taken[0]} cannot be in `options`: X or another parameter decides it.")
         classes, numbers = np.unique(labels, return_inverse=True)
-        subjects = None if groups is None else np.asarray(groups)
-        units = options.pop("units", None)
+        people = labels if groups is None else np.asarray(groups, object)
+        require(people.shape == labels.shape, "groups must hold one person for each window.")
         data = from_arrays(
-            windows, numbers, subjects=subjects, channels=self.channels, rate=self.rate, units=units
+            windows.reshape(-1, windows.shape[2]),
+            np.repeat(numbers, window),
+            subjects=None if groups is None else np.repeat(people, window),
+            recordings=np.repeat(stretches(numbers), window),
+            channels=self.channels,
+            rate=self.rate,
+            units=options.pop("units", None),
         )
         # The classes go in by number, as a label such as -1 would mean that a window has none.
         pipeline = train(replace(data, labels=tuple(map(str, classes))), **chosen, **options)
         hop = max(window // 2, 1) if self.hop is None else to_samples(self.hop, self.rate, "hop")
         self.pipeline_ = replace(pipeline, featurizer=replace(pipeline.featurizer, hop=hop))
-        self.classes_ = classes[[data_label in pipeline.labels for data_label in map(str, classes)]]
+        self.classes_ = classes
         return self
 
     def _decide(self, X: ArrayLike) -> Decisions:

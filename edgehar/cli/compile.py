@@ -22,7 +22,7 @@ def compile(
 ) -> None:
     """Write a model trained elsewhere as C, Java and ONNX."""
     from edgehar.foreign.compiling import compile
-    from edgehar.foreign.lowering import FEWEST_ROWS
+    from edgehar.foreign.samples import FEWEST_ROWS
 
     compiled = compile(model, out, data=data, name=name, package=package)
     say(f"{compiled.source} on {len(compiled.features)} features: {compiled.form}.")

@@ -1,6 +1,7 @@
 """Find and run the compilers of this computer."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -38,6 +39,8 @@ def host_compiler() -> list[str]:
 
 def excerpt(output: bytes) -> str:
     """The start of a tool's complaint. Generated lines can be very long."""
+    if refusal := re.search(rb'error: (?:#error )?"(.+)"', output):  # the code's own #error says it best
+        output = refusal[1]
     return "\n".join(
         line[:200] for line in output.decode(errors="replace").strip().splitlines()[:SHOWN_LINES]
     )

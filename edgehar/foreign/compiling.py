@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 from edgehar.exporting.export import DEFAULT_NAME, check_name, check_package
-from edgehar.foreign.lowering import lower, refusing_bad_tables
 from edgehar.foreign.model import CompiledModel
 from edgehar.foreign.opening import compile_file
 from edgehar.foreign.samples import Features
@@ -28,6 +27,7 @@ def compile(
     if isinstance(model, str | os.PathLike):
         compiled = compile_file(Path(model), data)
     else:
+        from edgehar.foreign.lowering import lower, refusing_bad_tables
         from edgehar.foreign.scikit import from_estimator
 
         with refusing_bad_tables():

@@ -14,11 +14,10 @@ from edgehar.foreign.formulas import formula_forms
 from edgehar.foreign.imported import Ensemble, Imported
 from edgehar.foreign.model import Agreement, CompiledModel
 from edgehar.foreign.probes import made_up_rows, spread_over
-from edgehar.foreign.samples import Features, read_rows
+from edgehar.foreign.samples import FEWEST_ROWS, Features, read_rows
 from edgehar.ir.expr import require
 from edgehar.ir.interpreter import Array
 
-FEWEST_ROWS = 20  # fewer say too little about the features' ranges, or about which rounding is safe
 EXAMPLES = 32
 
 

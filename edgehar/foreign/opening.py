@@ -4,14 +4,15 @@ import io
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from edgehar import limits
+from edgehar.data.text import decode
 from edgehar.errors import InputError
-from edgehar.foreign.lowering import lower, refusing_bad_tables
 from edgehar.foreign.model import CompiledModel
 from edgehar.foreign.samples import Features, as_float32
 from edgehar.ir.expr import require
@@ -60,10 +61,12 @@ def compile_file(path: Path, data: Features | None) -> CompiledModel:
         "skops.io.dump(joblib.load(OLD), 'model.skops'). A compressed LightGBM model must be unpacked.",
     )
     require(not content.startswith(b'{"format":"edgehar'), f"{path} is edgehar's own. Use `edgehar export`.")
-    from edgehar.data.text import decode
     from edgehar.foreign.boosters import from_text
+    from edgehar.foreign.lowering import lower, refusing_bad_tables
 
-    text = decode(content, None).lstrip()
+    text = ""
+    with suppress(UnicodeError):
+        text = decode(content, None).lstrip()
     require(
         text.split(maxsplit=1)[:1] == ["tree"],
         f"{path} is neither a LightGBM text model nor a skops file. "

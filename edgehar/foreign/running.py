@@ -25,7 +25,8 @@ from edgehar.ir.interpreter import Array
 
 SIZES, PREDICT, LABEL = range(3)
 C_PROBE = Path(__file__).parent / "templates" / "probe.c"
-ONNX_ROWS = 2048
+# An emulated chip gets few rows at once, so that a slow model is not taken to hang.
+HOST_ROWS, CHIP_ROWS = 2048, 4
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,10 @@ def check_declarations(connection: Connection, model: CompiledModel) -> None:
             raise CheckError(f"It names a class {name!r}, but Python has {label!r}.")
 
 
-def ask_probe(connection: Connection, classes: int, rows: Array) -> Answers:
+def ask_probe(connection: Connection, classes: int, most_rows: int, rows: Array) -> Answers:
     words = 2 + 2 * classes
     step = (connection.message_bytes - REQUEST.size) // (4 * max(words, rows.shape[1]))
+    step = min(step, most_rows)
     if not step:
         raise CheckError(f"A row of {rows.shape[1]} features is more than this chip can hold.")
     parts = (rows[first : first + step].astype("<f4") for first in range(0, len(rows), step))
@@ -67,7 +69,7 @@ def onnx_running(path: Path) -> Running:
         session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def run(rows: Array) -> Answers:
-        parts = (rows[first : first + ONNX_ROWS] for first in range(0, len(rows), ONNX_ROWS))
+        parts = (rows[first : first + HOST_ROWS] for first in range(0, len(rows), HOST_ROWS))
         with runtime_errors():
             results = [session.run(["label", "scores", "probabilities"], {"features": p}) for p in parts]
         label, scores, probabilities = map(np.concatenate, zip(*results, strict=True))
@@ -96,4 +98,5 @@ def start(compiled: CompiledFolder, target: str, flags: Sequence[str] = ()) -> I
         )
     with launched as (connection, tool):
         check_declarations(connection, compiled.model)
-        yield Running(tool, partial(ask_probe, connection, len(compiled.model.classes)))
+        most_rows = CHIP_ROWS if target in TARGETS else HOST_ROWS
+        yield Running(tool, partial(ask_probe, connection, len(compiled.model.classes), most_rows))

@@ -21,6 +21,7 @@ from edgehar.ir.expr import require
 from edgehar.ir.interpreter import Array
 
 Features: TypeAlias = str | os.PathLike[str] | pd.DataFrame | ArrayLike
+FEWEST_ROWS = 20  # fewer say too little about the features' ranges, or about which rounding is safe
 MISSING = ("", "nan", "na", "n/a", "null", "none")
 NOT_FEATURES = {"", "label", "labels", "target", "class", "y", "subject", "recording", "index", "unnamed0"}
 
@@ -76,8 +77,8 @@ def file_rows(path: str | os.PathLike[str], features: Sequence[str], named: bool
     if Path(path).suffix.lower() == ".npy":
         try:
             return np.lib.format.open_memmap(path, "r")
-        except ValueError as error:
-            raise InputError(f"{path} is not an array of numbers: {error}. Save it as CSV.") from error
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read {path} as an array of numbers: {error}.") from error
     require(not Path(path).is_dir(), f"{path} is a folder. Give one table of features.")
     unpacker = Unpacker()
     tables = (table for member in unpacker.members(path) for table in tables_in(member, Options(), unpacker))

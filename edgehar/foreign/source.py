@@ -10,7 +10,7 @@ import numpy as np
 from edgehar.backends.source import unit as units
 from edgehar.backends.source.dialects import C, Java, filled
 from edgehar.backends.source.printer import define_routine
-from edgehar.backends.source.stages import Shape, best_class, define_stage, define_stages
+from edgehar.backends.source.stages import LABEL_ONLY, Shape, best_class, define_stage, define_stages
 from edgehar.backends.source.unit import Unit, doc_comment
 from edgehar.foreign.entries import Entry, Fixed, Keys, Margins
 from edgehar.foreign.layers import AnyLayer, Rbf
@@ -26,6 +26,7 @@ TEMPLATES = units.TEMPLATES.overlay(
 )
 # The exponent field at which a float's 24 bits, moved up by 6, are a whole number as they stand.
 WHOLE_EXPONENT = 127 + 23 + 6
+WORTH_GIVING_UP = 500  # nodes
 LAYER_TABLES = {"gain": "gains", "weights": "weights", "centres": "centres", "bias": "bias"}
 
 
@@ -124,6 +125,12 @@ def reads_few(program: Program, slots: int) -> bool:
     return program.trees is not None and float(np.log2(program.trees.sizes).sum()) <= 1.25 * slots
 
 
+def gives_up(program: Program) -> bool:
+    """Whether the model is boosted for long enough that it pays to stop on classes that cannot win."""
+    trees = program.trees
+    return trees is not None and trees.width == 1 and trees.turns > 2 and len(trees.inputs) >= WORTH_GIVING_UP
+
+
 def define_classify(unit: Unit, model: CompiledModel) -> str:
     dialect, program, entry, count = unit.dialect, model.program, model.program.entry, len(model.features)
     widths, ranges, bits = program.widths(count), program.ranges(count), define_bits(unit)
@@ -155,9 +162,12 @@ def define_classify(unit: Unit, model: CompiledModel) -> str:
         if not reads_few(program, len(ranges[0])):
             call(define_stage(unit, "entry", source, result, "", {"read": read}), "inputs", result)
             read = "in[%s]"
-        lines += define_stages(unit, program.stages, ranges, (array, element), "scores", read=read)[0]
+        lines += define_stages(
+            unit, program.stages, ranges, (array, element), "scores", read=read, may_give_up=gives_up(program)
+        )[0]
     symbol = dialect.symbol("classify")
     parameters = [dialect.array("float", "features"), dialect.array(dialect.i32, "scores", written=True)]
+    parameters += [f"{dialect.truth} {LABEL_ONLY}"] * gives_up(program)
     unit.function(
         "The model: fills the scores and returns the best class.",
         unit.signature("int", symbol, parameters),
@@ -174,7 +184,14 @@ def assemble(unit: Unit, model: CompiledModel) -> dict[str, object]:
     )
     odd = "-1 if a feature is NaN or infinite" if model.program.finite_only else "NaN is a missing value"
     returns = f"Returns the class's number; {odd}."
-    return {"model": model, "classify": classify, "confidence": confidence.rstrip(), "returns": returns}
+    flags = {"label_only": unit.dialect.yes, "all_scores": unit.dialect.no}
+    last_arguments = {name: f", {value}" * gives_up(model.program) for name, value in flags.items()}
+    return last_arguments | {
+        "model": model,
+        "classify": classify,
+        "confidence": confidence.rstrip(),
+        "returns": returns,
+    }
 
 
 def c_files(model: CompiledModel, name: str) -> dict[str, str]:

@@ -24,7 +24,8 @@ from edgehar.foreign.samples import Features
 from edgehar.ir.interpreter import Array
 
 PROBED_SPLITS = 2000
-ROWS_ON_CHIPS = 300  # emulation is slow
+# Emulation is slow, and floating point slowest: the more weights the layers have, the fewer rows a chip gets.
+MOST_CHIP_ROWS, FEWEST_CHIP_ROWS, CHIP_PRODUCTS = 300, 8, 500_000
 # For a model in floating point: counts of a score, a share of its size, and counts of a confidence.
 DOUBLE_SLACK, SINGLE_SLACK = (1, 1e-7, 64), (1024, 1e-3, 512)
 
@@ -68,7 +69,9 @@ def check_target(compiled: CompiledFolder, rows: Array, given: int, expected: An
     """The first `given` rows are the user's."""
     check, chosen = Check(target), np.arange(len(rows))
     if target in TARGETS:
-        chosen = np.r_[spread_over(chosen[:given], ROWS_ON_CHIPS), spread_over(chosen[given:], ROWS_ON_CHIPS)]
+        weights = sum(np.size(table) for layer in compiled.model.program.layers for _, table in layer)
+        most = int(np.clip(CHIP_PRODUCTS // (weights + 1), FEWEST_CHIP_ROWS, MOST_CHIP_ROWS))
+        chosen = np.r_[spread_over(chosen[:given], most), spread_over(chosen[given:], most)]
     due = Answers(expected.label[chosen], expected.scores[chosen], expected.confidence[chosen])
     try:
         with start(compiled, target) as running:

@@ -75,8 +75,9 @@ class Halves(Stage):
         return [(side(low, 0), side(high, 0)) for low, high in inputs for side in (min, max)]
 
     def apply(self, rows: Array) -> Array:
-        sides: Array = np.stack([np.minimum(rows, 0), np.maximum(rows, 0)], axis=2)
-        return sides.reshape(len(rows), 2 * rows.shape[1])
+        sides = np.stack([np.minimum(rows, 0), np.maximum(rows, 0)], axis=2)
+        halves: Array = sides.reshape(len(rows), 2 * rows.shape[1])
+        return halves
 
 
 class Affine(Stage):
@@ -99,7 +100,8 @@ class Affine(Stage):
         return [(-size >> self.shift, size >> self.shift) for size in reach]
 
     def apply(self, rows: Array) -> Array:
-        return (exact_product(rows, self.weights.T) + self.bias) >> self.shift
+        sums: Array = exact_product(rows, self.weights.T) + self.bias
+        return sums >> self.shift
 
 
 class Kernel(Stage):

@@ -18,6 +18,7 @@ Shape = tuple[str, int]  # an array's element type and length
 SCORE_RANGE = (-INT32_MAX, INT32_MAX)
 # More running sums than this no longer fit a chip's registers.
 MOST_LANES = 8
+LABEL_ONLY = "label_only"
 
 
 @singledispatch
@@ -148,6 +149,15 @@ def _(stage: Trees, unit: Unit, inputs: list[Range], lanes: int) -> dict[str, ob
     }
 
 
+def hope_table(stage: Trees, unit: Unit) -> Table:
+    """For trees of one value a leaf, each turn one class's."""
+    order = walking_order(stage)[0]
+    best = np.maximum(np.maximum.reduceat(stage.leaves[:, 0], np.cumsum(stage.sizes) - stage.sizes), 0)
+    by_round = best.reshape(-1, stage.turns)
+    hopes = np.cumsum(by_round[::-1], axis=0)[::-1].ravel()
+    return unit.table("hope", hopes[order], "Per tree, the most that it and its class's later trees can add.")
+
+
 def define_stage(
     unit: Unit, kind: str, source: Shape, result: Shape, note: str, values: Mapping[str, object]
 ) -> str:
@@ -157,6 +167,7 @@ def define_stage(
     doc, _, body = text.partition("\n")
     symbol = dialect.symbol(unit.names(kind))
     parameters = [dialect.array(element, "in"), dialect.array(out_type, "out", written=True)]
+    parameters += [f"{dialect.truth} {LABEL_ONLY}"] * ("hopes" in values)
     # Kept apart, the walk through the trees has all the registers.
     signature = unit.signature("void", symbol, parameters, inline=False if kind == "trees" else None)
     unit.function(f"{doc} {note}".strip(), signature, body.splitlines())
@@ -191,12 +202,14 @@ def define_stages(
     result: str | None,
     hurried: bool = False,
     read: str = "in[%s]",
+    may_give_up: bool = False,
 ) -> tuple[list[str], str]:
     """Define a function per stage. Gives the lines that run them on `source` (its name and type), and the
     array that then holds the outputs: `result`, of 32 bits, if given.
 
     `hurried` spends some bytes of flash on fewer instructions, which suits frequent decisions. `read` is how
-    trees read an input.
+    trees read an input. With `may_give_up`, the lines read a flag LABEL_ONLY: while it is set, boosted trees
+    leave the score of a class unfinished once it cannot win.
     """
     dialect, lines = unit.dialect, []
     array, element = source
@@ -215,11 +228,13 @@ def define_stages(
         else:
             values = template_values(stage, unit, inputs, lanes)
         values |= {"stage": stage, "lanes": lanes, "read": read, "halved": halved}
+        if may_give_up and isinstance(stage, Trees):
+            values["hopes"] = hope_table(stage, unit)
         shapes = (element, len(inputs) // (1 + halved)), (out_type, len(outputs))
         symbol = define_stage(unit, kind, *shapes, f"Gives {low}..{high}.", values)
         target, declaration = (
             (result, []) if result and is_last else unit.scratch(out_type, f"{kind}_out", len(outputs))
         )
-        lines += [*declaration, f"{symbol}({array}, {target});"]
+        lines += [*declaration, f"{symbol}({array}, {target}{f', {LABEL_ONLY}' * ('hopes' in values)});"]
         array, element = target, out_type
     return lines, array
