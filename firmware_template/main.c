@@ -33,12 +33,34 @@ static void on_decision(uint32_t samples, int label, int confidence) {
     print("%\n");
 }
 
+/* A model with a decoder also gives events: label, first and last sample from 0, and how many so far. */
+static void report_events(int stream_ends) {
+#if CONSTANT(EVENTS)
+    MODEL(event) event;
+    if (stream_ends) MODEL(flush)(&state);
+    while (MODEL(poll_event)(&state, &event)) {
+        print("event\t");
+        print(MODEL(label)(event.label));
+        print("\t");
+        print_number(event.start);
+        print("-");
+        print_number(event.end);
+        print("\t#");
+        print_number((uint32_t)event.count);
+        print("\n");
+    }
+#else
+    (void)stream_ends;
+#endif
+}
+
 static void take(uint32_t samples, const int16_t *raw) {
     int16_t sample[CONSTANT(CHANNELS)];
     MODEL(from_raw)(raw, sample);
     const int label = MODEL(push_result)(&state, sample, &result);
     if (label < 0) return;
     on_decision(samples, label, result.confidence[label]);
+    report_events(0);
 #ifdef REPLAY
     replay_check(label, result.confidence[label]);
 #endif
@@ -60,9 +82,11 @@ int main(void) {
             take(samples, raw);
         } else {
             print("gap: the sensor did not answer\n");
+            report_events(1);
             MODEL(init)(&state);
         }
     }
+    report_events(1);
 #ifdef REPLAY
     if (!replay_agreed()) return fail("the decisions differ from Python's");
     print("PASS: every decision equals Python's\n");

@@ -28,6 +28,7 @@ def record(
     baud: Baud = 115200,
 ) -> None:
     """Save a board's lines, one sample each, as a labelled recording."""
+    from edgehar.live.pace import RATE_TOLERANCE
     from edgehar.live.recording import record
 
     is_terminal = terminal(stderr=True).is_terminal
@@ -47,5 +48,9 @@ def record(
     say(f"Wrote {take.samples:,} samples of {', '.join(take.channels)}{pace} to {take.path} ({take.ending}).")
     if take.skipped:
         say(f"Lines left out as cut or noise: {take.skipped:,}.")
+    if rate and take.measured_hz and abs(take.measured_hz / rate - 1) > RATE_TOLERANCE:
+        say(
+            f"The lines came at {take.measured_hz:.4g} Hz, not {rate:g}. Check --rate, and the board's timing."
+        )
     if not take.rate_hz:
         say("The rate was not measured. Give --rate, here or to `edgehar train`.")

@@ -45,11 +45,10 @@ def edited_file(bundle: Bundle, paths: list[Path]) -> Path | None:
             continue
         if path == bundle.onnx_file:
             return path
-        from edgehar.exporting.export import export
+        from edgehar.exporting.export import export_again
 
         with TemporaryDirectory(prefix="edgehar-") as fresh:
-            package = manifest.java_class.rpartition(".")[0]
-            export(bundle.pipeline, fresh, name=manifest.name, engine=manifest.engine, package=package)
+            export_again(bundle, fresh)
             if tokens(path) != tokens(Path(fresh, name)):
                 return path
     return None

@@ -21,7 +21,10 @@ DEFAULT_NAME = "model"
 MAX_NAME_LENGTH = 40
 # Headers that ours would hide, prefixes that C has taken, and Java classes that the generated one uses.
 CLASHES = {"arduino", "do", "features", "math", "stddef", "stdint", "stdio", "stdlib", "string", "time"}
-JAVA_CLASHES = r"Double|Float|Sensors|State|String|StringBuilder|Long|Math|Object|System|IllegalArgumentException|Estimator(_\d+)?"
+JAVA_CLASHES = (
+    r"Double|Float|Long|Math|Object|String|StringBuilder|System|IllegalArgumentException"
+    r"|Event|Sensors|State|Estimator(_\d+)?"
+)
 
 
 def check_name(name: str) -> None:

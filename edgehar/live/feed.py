@@ -13,9 +13,8 @@ from edgehar.data.resampling import period_ns, resample
 from edgehar.data.units import declare, split_unit
 from edgehar.errors import InputError
 from edgehar.live.lines import Lines, Sample, is_time
-from edgehar.live.pace import SHORTEST_SECONDS, measured_rate
+from edgehar.live.pace import RATE_TOLERANCE, SHORTEST_SECONDS, measured_rate
 
-RATE_TOLERANCE = 0.03  # a measurement of a second or two is no better
 Counts = NDArray[np.int16]
 
 
@@ -65,6 +64,7 @@ def model_samples(
     note: Callable[[str], None],
 ) -> Iterator[Counts]:
     """The first `lead` samples are held back, to check their size and measure their rate."""
+    spec = spec.model_copy(update={"segment": None})  # a piece of a stream is no segment
     held: list[Sample] = []
     measures = bool(lines.port.is_serial and spec.rate_hz and not rate)
     for batch in filter(None, batches):

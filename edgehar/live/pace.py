@@ -9,6 +9,7 @@ from edgehar.data.timing import nominal_rate
 from edgehar.live.lines import Lines
 
 SHORTEST_SECONDS = 1.0  # less says little about a rate
+RATE_TOLERANCE = 0.03  # a measurement of a second or two is no better
 SHORTEST_PAUSE_SECONDS = 0.5
 BITS_PER_BYTE = 10  # with the start and stop bits
 

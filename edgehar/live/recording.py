@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import time
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from edgehar.live.port import DEFAULT_BAUD, Port
 DEFAULT_FOLDER = "recordings"
 KEYS = ["subject", "recording", "label"]
 TIME = "time (s)"
+LONGEST_SILENCE_SECONDS = 5.0  # in a timed take; a board may restart when its port opens
 is_take = files.starts_with(",".join(KEYS).encode())
 
 
@@ -34,7 +36,8 @@ class Take:
     path: Path
     samples: int
     channels: tuple[str, ...]
-    rate_hz: float | None
+    rate_hz: float | None  # as given, else as measured
+    measured_hz: float | None
     skipped: int  # lines that were no samples
     ending: str
 
@@ -99,8 +102,12 @@ def limited(
     batches: Iterator[list[Sample]], port: Port, seconds: float | None, rate: float | None
 ) -> Iterator[list[Sample]]:
     """Stop after `seconds`: counted in samples if the rate is known, else from the first one's arrival."""
-    count, first = 0, None
+    count, first, heard = 0, None, time.monotonic()
     for batch in batches:
+        now = time.monotonic()
+        heard = now if batch else heard
+        if seconds and port.is_serial and now - heard > max(seconds, LONGEST_SILENCE_SECONDS):
+            port.stop("the board fell silent")
         if seconds and batch:
             first = batch[0].arrival if first is None else first
             if rate:
@@ -159,8 +166,9 @@ def record(
                 file.flush()
                 progress(len(arrivals), batch[-1].cells)
         arrived = np.asarray(arrivals)
-        known = rate or measured_rate(arrived, lines)
+        measured = measured_rate(arrived, lines)
+        known = rate or measured
         if adds_time and (source.is_serial or not rate):
             rewrite_times(path, even_times(arrived, known) if known else None)
     channels = tuple(name for name in names if not is_time(name))
-    return Take(path, len(arrivals), channels, known, lines.skipped, source.ending)
+    return Take(path, len(arrivals), channels, known, measured, lines.skipped, source.ending)

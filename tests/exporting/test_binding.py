@@ -8,6 +8,7 @@ from synthetic import wandering
 
 import edgehar
 from edgehar.data.input_spec import InputSpec
+from edgehar.device.integrity import edited_file
 from edgehar.exporting.binding import Binding
 
 SPEC = InputSpec(
@@ -110,3 +111,12 @@ def test_c_and_java_bind_as_python_does(imu, tmp_path):
     run("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, tmp_path / "Main.java", bundle.java_file)
     said = run("java", "-cp", tmp_path, "Main", *raw.ravel())
     assert [list(map(int, line.split())) for line in said.splitlines()] == expected
+
+
+def test_verify_knows_a_bound_export_whose_comments_were_changed(imu, tmp_path):
+    bundle = edgehar.export(imu, tmp_path, input_scale="acc=1000/g", axes="y,-x,z")
+    source = bundle.c_folder / "model.c"
+    source.write_text("/* ours */\n" + source.read_text())
+    assert edited_file(bundle, [source]) is None
+    source.write_text(source.read_text().replace("raw[1]", "raw[0]"))
+    assert edited_file(bundle, [source]) == source

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import re
 import shutil
@@ -7,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import need_tool
-from synthetic import recordings, trained
+from synthetic import CHANNELS, recordings, trained
 
 import edgehar
+from edgehar.decoding.decoder import Decoder
 from edgehar.exporting.binding import Binding
 
 STRICT = "-Wconversion -Wshadow -pedantic -Werror"
@@ -53,6 +55,35 @@ def test_the_replay_prints_python_s_decisions(imu_model, tmp_path, board, engine
     assert "PASS" in done.stdout and "late" not in done.stdout
 
 
+def fall_detector():
+    """Trained on knocks, after which a person who fell lies on their side."""
+    random, streams, labels = np.random.default_rng(0), [], ["fall", "adl"] * 18
+    for label in labels:
+        values = random.normal([0, 0, 1], 0.03, (400, 3))
+        values[200:] += [1, 0, -1] if label == "fall" else 0
+        values[198:201, 2] += random.uniform(3, 6) if label == "fall" else random.uniform(1, 5)
+        streams.append(values)
+    people = [str(number // 12) for number in range(len(labels))]
+    data = edgehar.from_arrays(streams, labels, subjects=people, channels=CHANNELS, units=["g"] * 3, rate=50)
+    return edgehar.train(data, recipe="fall", folds=2)
+
+
+@pytest.mark.parametrize("kind", ["smoothed", "triggered"])
+def test_a_model_with_state_gives_python_s_decisions_and_events(imu_model, tmp_path, kind):
+    model = (
+        fall_detector() if kind == "triggered" else dataclasses.replace(imu_model, decoder=Decoder(vote=3))
+    )
+    bundle = edgehar.export(model, tmp_path)
+    done = make(tmp_path, "microbit", f"CFLAGS={STRICT}")
+    assert done.returncode == 0, done.stdout + done.stderr
+    length = re.search(r"REPLAY_LENGTH (\d+)", (tmp_path / "firmware/generated/replay-data.h").read_text())
+    samples = bundle.vectors.samples[: int(length[1])].astype(np.int16)
+    assert printed(done) == lines_for(bundle, samples)
+    events = [f"{model.labels[e.label]}\t{e.start}-{e.end}\t#{e.count}" for e in model.run(samples).events]
+    assert events and re.findall(r"^event\t(.+)$", done.stdout, re.MULTILINE) == events
+    assert ("only on a peak" in (tmp_path / "README.md").read_text()) == (kind == "triggered")
+
+
 @pytest.mark.parametrize(
     ("board", "file", "pattern", "replacement", "message"),
     [
@@ -66,7 +97,7 @@ def test_the_replay_prints_python_s_decisions(imu_model, tmp_path, board, engine
             "if (label < 0 || samples > 90)",
             "decisions differ",
         ),
-        ("host", "c/model.c", r"raw\[0\]", "raw[2] / 4", "decisions differ"),
+        ("host", "c/model.c", r"value > 32767", "value > 99", "decisions differ"),
         ("mps2-an386", "c/model.c", r"random = 1;", "random = 2;", "self-test differs"),
         ("microbit", "firmware/main.c", r"take\(samples, raw\);", "__builtin_trap();", "processor fault"),
     ],

@@ -44,30 +44,46 @@ def output_until(command, last):
     return "".join(lines)
 
 
+def build_for_uno(sketch, folder):
+    need_tool("arduino-builder")
+    for name in ("build", "libraries"):
+        (folder / name).mkdir(exist_ok=True)
+    run(
+        "arduino-builder", "-fqbn", "arduino:avr:uno", "-tools", "/usr/bin", "-build-path", folder / "build",
+        "-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder",
+        "-libraries", folder / "libraries",
+        # Debian's core uses a macro that Debian's avr-g++ lacks.
+        "-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__", sketch,
+    )  # fmt: skip
+    return folder / "build" / f"{sketch.name}.elf"
+
+
+def test_the_tutorial_s_sketch_builds(tmp_path):
+    (code,) = re.findall(
+        r"```cpp\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    (tmp_path / "Print").mkdir()
+    (tmp_path / "Print/Print.ino").write_text(code)
+    assert build_for_uno(tmp_path / "Print/Print.ino", tmp_path).is_file()
+
+
 def test_the_demo_model_runs_on_an_uno_in_half_of_its_ram(tmp_path):
-    need_tool("arduino-builder", "simavr")
+    need_tool("simavr")
     bundle = edgehar.export(min((ROOT / "exports").rglob("watch.edgehar")), tmp_path / "export", name="watch")
     zipfile.ZipFile(bundle.folder / "arduino/watch.zip").extractall(tmp_path / "libraries")
-    sketch, build = tmp_path / "libraries/watch/examples/Classify/Classify.ino", tmp_path / "build"
+    sketch = tmp_path / "libraries/watch/examples/Classify/Classify.ino"
     text = (
         sketch.read_text().replace("void setup", "void sketchSetup").replace("void loop", "void sketchLoop")
     )
     sketch.write_text("#define SAMPLE_PERIOD_US 500\n" + text + RAM_METER)
-    build.mkdir()
-    run(
-        "arduino-builder", "-fqbn", "arduino:avr:uno", "-tools", "/usr/bin", "-build-path", build,
-        "-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder",
-        "-libraries", tmp_path / "libraries",
-        # Debian's core uses a macro that Debian's avr-g++ lacks.
-        "-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__", sketch,
-    )  # fmt: skip
-    said = output_until(["simavr", "-m", "atmega328p", "-f", "16000000", build / "Classify.ino.elf"], "RAM ")
+    image = build_for_uno(sketch, tmp_path)
+    said = output_until(["simavr", "-m", "atmega328p", "-f", "16000000", image], "RAM ")
     assert "self-test passed" in said and "PASS" in said
     labels = re.findall(r"^\d+\.(.+)\.\d+%", said, re.MULTILINE)  # simavr shows a tab as a dot
     expected = bundle.reference(bundle.vectors.samples.astype(np.int16)).label
     assert len(labels) >= 3 and labels == [bundle.manifest.labels[each] for each in expected[: len(labels)]]
     used = int(re.search(r"RAM (\d+)", said)[1])
-    print(f"{used} bytes of RAM", run("avr-size", build / "Classify.ino.elf"))
+    print(f"{used} bytes of RAM", run("avr-size", image))
     assert 200 < used <= UNO_RAM // 2
 
 

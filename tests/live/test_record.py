@@ -42,6 +42,12 @@ def test_the_rate_is_measured_and_bursts_do_not_reach_the_model(board, tmp_path)
     assert np.ptp(np.diff(pd.read_csv(take.path)["time (s)"])) < 2e-6
 
 
+def test_a_timed_take_gives_up_on_a_silent_board(board, tmp_path, monkeypatch):
+    monkeypatch.setattr("edgehar.live.recording.LONGEST_SILENCE_SECONDS", 0.1)
+    with pytest.raises(edgehar.InputError, match="gave no samples"):
+        edgehar.record(board.port, out=tmp_path, seconds=0.1)
+
+
 def test_a_pause_stays_a_gap_but_a_backlog_does_not():
     steady = np.arange(400) / 50
     paused = steady + 3 * (steady >= 4)
