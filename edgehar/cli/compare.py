@@ -41,19 +41,16 @@ def show_comparison(result: "Comparison") -> None:
     def row(entry: "Entry") -> list[object]:
         own = entry.as_dict()
         window = str(own["window"]) + f" in {own['parts']} parts" * (own["parts"] > 1)
-        score = f"{percent(own['balanced_accuracy'])} ± {100 * entry.spread:.1f}"
-        return [
-            entry.name,
-            score,
-            window,
-            own["features"],
-            *(cost_cells(entry.cost) if entry.cost else "----"),
-        ]
+        cells: list[object] = [entry.name, f"{percent(entry.score)} ± {100 * entry.spread:.1f}"]
+        if entry.events:
+            cells += [percent(entry.events.score.recall), entry.events.score.false_events]
+        return [*cells, window, own["features"], *(cost_cells(entry.cost) if entry.cost else "----")]
 
-    headers = ["Model", "Validated", "Window", "Features", "Flash B", "RAM B", "Instr./sample", "Worst call"]
-    show_table(headers, map(row, result.entries))
+    scores = ["Event F1", "Recall", "False"] if result.entries[0].events else ["Balanced accuracy"]
+    costs = ["Flash B", "RAM B", "Instr./sample", "Worst call"]
+    show_table(["Model", *scores, "Window", "Features", *costs], map(row, result.entries))
     say()
-    say(f"Balanced accuracy of the integer models, {result.method}; ± is the deviation over the folds.")
+    say(f"The integer models, validated {result.method}; ± is the standard deviation over the folds.")
     say(f"Costs are measured on an emulated {result.target}. Instructions are not cycles.")
     for reason in dict.fromkeys(entry.not_measured for entry in result.entries if entry.not_measured):
         names = ", ".join(entry.name for entry in result.entries if entry.not_measured == reason)

@@ -38,6 +38,12 @@ def report(
     else:
         verdict, ends = findings.verdict, findings.verdict.interval
         interval = "" if ends is None else f" (95% interval: {' to '.join(map(percent, ends))})"
-        say(f"Balanced accuracy {verdict.title}: {percent(verdict.balanced_accuracy)}{interval}.")
+        if (events := findings.events) and events.headline:
+            whole = events.whole
+            say(
+                f"Events {verdict.title}: {whole.found:,} of {whole.true:,} found, and {whole.false:,} false."
+            )
+        else:
+            say(f"Balanced accuracy {verdict.title}: {percent(verdict.balanced_accuracy)}{interval}.")
         say("\n".join([f"Parity: {findings.parity.status}.", *findings.cautions, f"Wrote {out}."]))
     raise typer.Exit(1 if findings.parity.status == "failed" else 0)

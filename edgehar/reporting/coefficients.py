@@ -13,7 +13,7 @@ from statsmodels.discrete.discrete_model import Logit
 
 from edgehar.ir.fixed import LOG_ONE
 from edgehar.ir.interpreter import Array
-from edgehar.ir.stages import Affine, Curves
+from edgehar.ir.stages import Affine, Curves, Halves
 from edgehar.reporting.evidence import Evidence
 from edgehar.reporting.intervals import Bootstrap
 
@@ -91,8 +91,10 @@ def coefficients(evidence: Evidence, bootstrap: Bootstrap | None) -> list[Coeffi
     inputs, names = evidence.features, pipeline.featurizer.names
     for stage in front:
         inputs = stage.apply(inputs)
-    if not all(isinstance(stage, Curves) for stage in front):
-        names = [f"component {number + 1}" for number in range(inputs.shape[1])]
+        if isinstance(stage, Halves):
+            names = [f"{name} {half}" for name in names for half in ("low", "high")]
+        elif not isinstance(stage, Curves):
+            names = [f"component {number + 1}" for number in range(inputs.shape[1])]
     rule, spread = pipeline.classifier.confidence, inputs.std(axis=0)
     nats = rule.multiplier / 2 ** (rule.shift + last.shift) * math.log(2) / LOG_ONE
     binary = evidence.classes == 2

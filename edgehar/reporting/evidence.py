@@ -1,35 +1,47 @@
-"""The decisions that a report judges: the model's own on new data, else those of refits in folds."""
+"""The decisions that a report judges, and the events that they make."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Literal
 
 import numpy as np
 
-from edgehar.data.names import listing
-from edgehar.data.recording import UNLABELLED, Dataset, Stream
+from edgehar.data.recording import Stream
 from edgehar.data.windows import Windows
-from edgehar.errors import InputError
+from edgehar.decoding.decoder import Decoder
+from edgehar.decoding.scoring import Labelled, Match
 from edgehar.ir.interpreter import Array
-from edgehar.models.family import FAMILIES, configure
-from edgehar.pipeline import Pipeline
+from edgehar.pipeline import Decisions, Pipeline
 from edgehar.provenance import Grouping, Score
-from edgehar.training.choosing import setups_for
-from edgehar.training.evaluation import Novelty, model_classes, novelty
-from edgehar.training.fitting import Setup
-from edgehar.training.options import TrainOptions
-from edgehar.training.problem import Problem
-from edgehar.training.space import MOST_WINDOWS
+from edgehar.reporting.peaks import peak_rows
+from edgehar.training.evaluation import Novelty, none_of
+from edgehar.training.truth import centred_windows
 
 Basis = Novelty | Literal["refits"]
 
 
 @dataclass(frozen=True, eq=False)
+class Played:
+    """One recording, taken through a decoder."""
+
+    recording: Labelled
+    decisions: Sequence[Decisions]  # decoded, of each stream
+    matches: list[Match]
+    undecoded: list[Match]
+
+    @staticmethod
+    def of(pipeline: Pipeline, recording: Labelled, raw: Sequence[Decisions], decoder: Decoder) -> Played:
+        decoded = [pipeline.decode(each, decoder) for each in raw]
+        plain = [pipeline.decode(each, Decoder(none=decoder.none)).events for each in raw]
+        return Played(recording, decoded, recording.match(e.events for e in decoded), recording.match(plain))
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    """A row per scored window. Its label is one of the model's classes."""
+    """A row per scored window, labelled with one of the model's classes. For a trigger, see `peak_rows`."""
 
     pipeline: Pipeline
     basis: Basis
@@ -37,6 +49,7 @@ class Evidence:
     features: Array  # those that the model reads
     predicted: Array
     confidence: Array
+    played: Sequence[Played] = ()  # with a decoder; their streams, in order, are those of `windows`
     folds: int = 0  # of the refits
     folds_by: Grouping | None = None
 
@@ -58,84 +71,56 @@ class Evidence:
     @cached_property
     def recordings(self) -> Array:
         """A number per window."""
-        numbers: dict[tuple[str, str], int] = {}
-        own = [numbers.setdefault((s.subject, s.recording), len(numbers)) for s in self.windows.streams]
-        return np.array(own)[self.windows.stream]
+        numbers: Array = recording_numbers(self.windows.streams)[self.windows.stream]
+        return numbers
 
 
-def in_model_terms(pipeline: Pipeline, dataset: Dataset) -> list[Stream]:
-    """The model's streams, labelled with its classes. Labels that it does not know count as none."""
-    classes = np.append(model_classes(pipeline, dataset.labels), UNLABELLED).astype(np.int16)
-    return [replace(stream, labels=classes[stream.labels]) for stream in pipeline.input.streams(dataset)]
+def recording_numbers(streams: Sequence[Stream]) -> Array:
+    numbers: dict[tuple[str, str], int] = {}
+    return np.array([numbers.setdefault((s.subject, s.recording), len(numbers)) for s in streams])
+
+
+def streams_of(recordings: Sequence[Labelled]) -> list[Stream]:
+    return [stream for recording in recordings for stream in recording.streams]
 
 
 def labelled_windows(pipeline: Pipeline, streams: Sequence[Stream]) -> Windows:
-    return Windows.cut(streams, pipeline.window, pipeline.hop)
+    cut = Windows.cut if none_of(pipeline) is None else centred_windows
+    return cut(streams, pipeline.window, pipeline.hop)
 
 
-def decided(pipeline: Pipeline, basis: Basis, windows: Windows) -> Evidence:
+def on_windows(pipeline: Pipeline, basis: Basis, windows: Windows) -> Evidence | None:
+    """The model's own decisions, undecoded. None without a window."""
+    if not windows:
+        return None
     decisions = pipeline.run(*windows.joined())
     return Evidence(pipeline, basis, windows, decisions.features, decisions.label, decisions.confidence)
 
 
-def recorded_setup(pipeline: Pipeline, streams: Sequence[Stream]) -> Setup:
-    record = pipeline.provenance
-    given: dict[str, Any] = {"seed": record.seed, **record.options}
-    if record.trial is not None:
-        given["max_features"] = len(pipeline.featurizer.names)  # the search chose how many
-    options = TrainOptions(**given)
-    problem = Problem("the data", pipeline.input, pipeline.labels, streams, options)
-    candidates = problem.candidates(pipeline.window, pipeline.hop, MOST_WINDOWS, int(options.parts))
-    return setups_for(candidates, [configure(record.model, record.settings)], options)[0]
-
-
-def refitted(pipeline: Pipeline, windows: Windows, progress: Callable[[str], None]) -> Evidence | None:
-    """Repeat the training in folds, the choice of features too. None where that cannot be done."""
-    if pipeline.provenance.model not in FAMILIES or len(np.unique(windows.labels)) < 2:
-        return None
-    setup = recorded_setup(pipeline, windows.streams)
-    candidates, splits = setup.candidates, setup.candidates.folds.splits
-    if not splits:
-        return None
-    classes = model_classes(pipeline, candidates.labels)
-    predicted = np.full(len(candidates.examples), UNLABELLED)
-    confidence = np.zeros((len(predicted), len(pipeline.labels)), np.int64)
-    for fold, (_, held) in enumerate(splits):
-        progress(f"Refitting fold {fold + 1} of {len(splits)}, as the model was trained on this data")
-        classifier, columns = setup.fit(fold)
-        scores = classifier.scores(candidates.examples.features[np.ix_(held, columns)])
-        predicted[held] = classes[scores.argmax(axis=1)]
-        confidence[np.ix_(held, classes)] = classifier.confidence.apply(scores)
-    scored = predicted != UNLABELLED
-    windows = replace(candidates.windows, labels=classes[candidates.windows.labels]).take(scored)
-    return replace(
-        decided(pipeline, "refits", windows),
-        predicted=predicted[scored],
-        confidence=confidence[scored],
-        folds=len(splits),
-        folds_by=candidates.folds.by,
-    )
-
-
-def split_by_novelty(
-    pipeline: Pipeline, streams: Sequence[Stream], dataset: Dataset
-) -> dict[Novelty, Windows]:
-    """The parts that have labelled windows, newest first."""
-    kinds = novelty(pipeline, streams)
-    parts = {
-        kind: labelled_windows(pipeline, [s for s, own in zip(streams, kinds, strict=True) if own == kind])
-        for kind in get_args(Novelty)
-    }
-    if not any(parts.values()):
-        raise InputError(
-            f"{dataset.source} has nothing to score: no window of {pipeline.window} samples lies within one "
-            f"of the model's labels ({listing(pipeline.labels)}); its own are "
-            f"{listing(dataset.labels) or 'none'}. For unlabelled data, use predict."
+def from_played(pipeline: Pipeline, basis: Basis, played: Sequence[Played]) -> Evidence | None:
+    streams = streams_of([each.recording for each in played])
+    if pipeline.trigger:
+        outcomes = [(each.recording, each.decisions, each.matches) for each in played]
+        windows, predicted, confidence = peak_rows(outcomes, pipeline.window, pipeline.trigger.wait)
+    else:
+        windows, decisions = labelled_windows(pipeline, streams), [d for e in played for d in e.decisions]
+        rows = (
+            np.cumsum([0, *(len(d.starts) for d in decisions)])[windows.stream]
+            + windows.starts // pipeline.hop
         )
-    return {kind: windows for kind, windows in parts.items() if windows}
+        predicted = np.concatenate([each.label for each in decisions])[rows]
+        confidence = np.concatenate([each.confidence for each in decisions])[rows]
+    own = on_windows(pipeline, basis, windows)
+    return own and replace(own, predicted=predicted, confidence=confidence, played=played)
 
 
-def gather(pipeline: Pipeline, parts: dict[Novelty, Windows], progress: Callable[[str], None]) -> Evidence:
-    kind, windows = next(iter(parts.items()))
-    refits = refitted(pipeline, windows, progress) if kind == "training data" else None
-    return refits or decided(pipeline, kind, windows)
+def decided(pipeline: Pipeline, basis: Basis, recordings: Sequence[Labelled]) -> Evidence | None:
+    """What a device with this model gives on these recordings. None where nothing can be scored."""
+    if not (decoder := pipeline.decoder):
+        return on_windows(pipeline, basis, labelled_windows(pipeline, streams_of(recordings)))
+
+    def play(recording: Labelled) -> Played:
+        raw = [pipeline.run(each.samples, pipeline.starts(each.samples)) for each in recording.streams]
+        return Played.of(pipeline, recording, raw, decoder)
+
+    return from_played(pipeline, basis, list(map(play, recordings)))

@@ -29,7 +29,8 @@ def importance(features: Sequence[FeatureRow]) -> Figure:
         "RAM, B": [row.ram for row in rows],
         "Instructions a sample": [row.instructions for row in rows],
     }
-    grid = figure.subplots(1, len(panels), width_ratios=[2.2, 1, 1, 1])
+    panels = {title: values for title, values in panels.items() if np.isfinite(values).all()}
+    grid = figure.subplots(1, len(panels), width_ratios=[2.2, 1, 1, 1][: len(panels)])
     for axes, (title, values) in zip(grid, panels.items(), strict=True):
         bars = axes.barh(range(len(rows)), values, 0.7, color=style.ACCENT if axes is grid[0] else style.SOFT)
         axes.bar_label(bars, fmt="{:,.0f}" if title.endswith("B") else "{:,.1f}", padding=3, size=8)
@@ -44,7 +45,7 @@ def importance(features: Sequence[FeatureRow]) -> Figure:
 def correlation(matrix: Array, features: Sequence[FeatureRow]) -> Figure:
     """Features that go together are put side by side."""
     order = leaves_list(linkage(pdist(np.abs(np.nan_to_num(matrix)), "cityblock"), "average"))
-    figure, names = style.new_figure(style.HALF, 5.2), [features[at].name for at in order]
+    figure, names = style.new_figure(style.HALF, 4.2), [features[at].name for at in order]
     axes = figure.subplots()
     image = axes.imshow(
         matrix[np.ix_(order, order)], "RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none"
@@ -84,7 +85,7 @@ def scatter(evidence: Evidence, features: Sequence[FeatureRow]) -> Figure:
 def coefficients(classes: Sequence[Coefficients]) -> Figure:
     values = np.array([each.values for each in classes])
     shown = np.argsort(-np.abs(values).max(axis=0), kind="stable")[:MOST_INPUTS]
-    figure = style.new_figure(style.FULL, min(11, 2.1 + 0.25 * len(classes)))
+    figure = style.new_figure(style.FULL, min(11, 1.2 + 0.25 * len(classes)))
     axes, reach = figure.subplots(), np.abs(values).max() or 1
     image = axes.imshow(
         values[:, shown], "RdBu_r", vmin=-reach, vmax=reach, aspect="auto", interpolation="none"

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from pydantic_core import to_json
 
+from edgehar.data.names import listing
 from edgehar.data.recording import Dataset
+from edgehar.decoding.scoring import Labelled
+from edgehar.errors import InputError
 from edgehar.ir.interpreter import Array
 from edgehar.pipeline import Pipeline
 from edgehar.provenance import FrontPoint, Provenance
 from edgehar.reporting import verdict as verdicts
 from edgehar.reporting.coefficients import Coefficients, coefficients
 from edgehar.reporting.device import Costs, Parity
-from edgehar.reporting.evidence import Evidence, gather, in_model_terms, labelled_windows, split_by_novelty
+from edgehar.reporting.events import Events, events_of
+from edgehar.reporting.evidence import Evidence, decided
 from edgehar.reporting.importance import FeatureRow, feature_rows
 from edgehar.reporting.intervals import Bootstrap, score_intervals
+from edgehar.reporting.refits import refitted
 from edgehar.reporting.scores import ClassRow, GroupRow, Transfer, class_rows, group_rows, transfers
-from edgehar.training.evaluation import model_classes
+from edgehar.training.evaluation import Novelty, labelled_recordings, model_classes, novelty
 
 MOST_CORRELATED = 24
 
@@ -30,10 +35,11 @@ class Findings:
     model: dict[str, Any]
     verdict: verdicts.Verdict
     cautions: list[str]
-    set_aside: dict[str, int]  # windows that were less new than those scored, by kind
+    set_aside: dict[str, int]  # recordings that were less new than those scored, by kind
     at_training: dict[str, Any]  # the scores in the model file
     cost: Costs
     parity: Parity
+    events: Events | None
     confusion: Array
     classes: list[ClassRow]
     groups: dict[str, list[GroupRow]]
@@ -60,6 +66,8 @@ def recorded_scores(record: Provenance) -> dict[str, Any]:
             "fold_scores": validation.fold_scores,
             "candidates": validation.candidates,
         },
+        "events": record.events and record.events.score.summary(),
+        "test_events": record.test_events and record.test_events.summary(),
         "test": test and {"balanced_accuracy": test.balanced_accuracy, "subjects": record.test_subjects},
     }
 
@@ -73,6 +81,17 @@ def correlation(evidence: Evidence, features: list[FeatureRow]) -> Array:
     return matrix
 
 
+def newest_part(pipeline: Pipeline, recordings: Sequence[Labelled]) -> tuple[Evidence | None, dict[str, int]]:
+    """The model's decisions on the newest recordings that can be scored, and a count of the older ones."""
+    order = get_args(Novelty)
+    kinds = [max(novelty(pipeline, each.streams), key=order.index) for each in recordings]
+    for at, kind in enumerate(order):
+        own = [recording for recording, its in zip(recordings, kinds, strict=True) if its == kind]
+        if own and (evidence := decided(pipeline, kind, own)):
+            return evidence, {older: kinds.count(older) for older in order[at + 1 :] if older in kinds}
+    return None, {}
+
+
 def study(
     pipeline: Pipeline,
     dataset: Dataset,
@@ -80,10 +99,20 @@ def study(
     progress: Callable[[str], None],
 ) -> tuple[Evidence, Findings]:
     progress("Scoring")
-    record, streams = pipeline.provenance, in_model_terms(pipeline, dataset)
-    parts = split_by_novelty(pipeline, streams, dataset)
-    evidence = gather(pipeline, parts, progress)
-    bootstrap = Bootstrap.of(evidence)
+    record = pipeline.provenance
+    recordings = [each for each in labelled_recordings(pipeline, dataset) if each.judged_samples]
+    evidence, set_aside = newest_part(pipeline, recordings)
+    if evidence is None:
+        needed = "fall or peak" if pipeline.trigger else f"window of {pipeline.window} samples"
+        raise InputError(
+            f"{dataset.source} has nothing to report on: no {needed} lies within one of the model's labels "
+            f"({listing(pipeline.labels)}); its own are {listing(dataset.labels) or 'none'}. "
+            "For unlabelled data, use predict."
+        )
+    if evidence.basis == "training data":
+        evidence = refitted(pipeline, evidence.windows, progress) or evidence
+    bootstrap = Bootstrap.of(evidence.windows.subjects, evidence.recordings)
+    events = events_of(evidence, verdicts.LEVEL)
     interval = recall_intervals = None
     if bootstrap and evidence.basis != "training data":
         interval, recall_intervals = score_intervals(evidence, bootstrap, verdicts.LEVEL)
@@ -95,24 +124,35 @@ def study(
     progress("Studying the features")
     features = feature_rows(evidence, bootstrap)
     return evidence, Findings(
-        model={"family": record.model, "settings": record.settings, "trial": record.trial}
+        model={
+            "family": record.model,
+            "settings": record.settings,
+            "trial": record.trial,
+            "triggered": bool(pipeline.trigger),
+        }
         | pipeline.interface(),
         verdict=verdict,
         cautions=[
             *["An export does not compute what Python computes. Do not ship it."]
             * (parity.status == "failed"),
             *verdicts.doubts_of_method(verdict, evidence),
-            *verdicts.weak_spots(verdict, classes, groups),
+            *(
+                verdicts.weak_events(events, evidence)
+                if events and events.headline
+                else verdicts.weak_classes(verdict, classes)
+            ),
+            *verdicts.weak_groups(verdict, groups),
             *verdicts.gaps(evidence, classes, unknown),
         ],
-        set_aside={kind: len(windows) for kind, windows in list(parts.items())[1:]},
+        set_aside=set_aside,
         at_training=recorded_scores(record),
         cost=cost,
         parity=parity,
+        events=events,
         confusion=evidence.score.confusion,
         classes=classes,
         groups=groups,
-        transfer=transfers(pipeline, labelled_windows(pipeline, streams)),
+        transfer=transfers(pipeline, recordings),
         features=features,
         correlation=correlation(evidence, features),
         coefficients=coefficients(evidence, bootstrap),

@@ -57,6 +57,8 @@ def savings(pipeline: Pipeline) -> Array:
     """Features x measures: the cost of the work that no other feature shares."""
     prices = Prices.of(pipeline.featurizer, len(pipeline.labels))
     own: Array = prices.needs @ (prices.costs * (prices.needs.sum(axis=0) == 1)[:, None])
+    if pipeline.trigger:  # its features share one buffer, and run only as often as peaks come
+        own[:, [RAM, RICH_CORE]] = np.nan
     return own
 
 

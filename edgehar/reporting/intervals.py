@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from edgehar.data.windows import Windows
@@ -19,13 +20,13 @@ MOST_UNITS = 2000
 @dataclass(frozen=True, eq=False)
 class Bootstrap:
     unit: str  # "people" or "recordings"
-    members: Array  # per window, its unit
+    members: Array  # per row, its unit
     draws: Array  # how often each draw takes each unit
 
     @staticmethod
-    def of(evidence: Evidence) -> Bootstrap | None:
-        """None where there are too few of either to resample."""
-        for unit, keys in (("people", evidence.windows.subjects), ("recordings", evidence.recordings)):
+    def of(subjects: Array, recordings: Array) -> Bootstrap | None:
+        """From each row's person and recording. None where there are too few of either to resample."""
+        for unit, keys in (("people", subjects), ("recordings", recordings)):
             # Pooling units beyond the most keeps the draws small, and leaves the variance as it is.
             members = np.unique(keys, return_inverse=True)[1] % MOST_UNITS
             if (count := int(members.max()) + 1) >= FEWEST_UNITS:
@@ -38,7 +39,7 @@ class Bootstrap:
         return int(self.draws.shape[1])
 
     def sums(self, values: Array) -> Array:
-        """Draws x columns, from windows x columns."""
+        """Draws x columns, from rows x columns."""
         own = np.column_stack([np.bincount(self.members, column) for column in values.T])
         totals: Array = self.draws @ own
         return totals
@@ -49,6 +50,11 @@ class Bootstrap:
         errors = np.nanstd(estimates, axis=0) * np.sqrt(self.units / (self.units - 1))
         middle, reach = np.nanmean(estimates, axis=0), errors * stats.t.ppf((1 + level) / 2, self.units - 1)
         return np.array([np.minimum(low, middle - reach).clip(0), np.maximum(high, middle + reach)])
+
+
+def widest(first: ArrayLike, second: ArrayLike) -> Array:
+    ends = np.array([first, second])
+    return np.array([ends[:, 0].min(), ends[:, 1].max()])
 
 
 def share_interval(share: float, trials: float, level: float) -> tuple[float, float]:
@@ -75,8 +81,7 @@ def score_intervals(evidence: Evidence, bootstrap: Bootstrap, level: float) -> t
     apart = (new_parts(evidence.windows) @ own).clip(1)
     shares = [score.balanced_accuracy, *score.recall[present]]
     for row, share, trials in zip(ends, shares, [len(apart) ** 2 / (1 / apart).sum(), *apart], strict=True):
-        low, high = share_interval(share, trials, level)
-        row[:] = min(row[0], low), max(row[1], high)
+        row[:] = widest(row, share_interval(share, trials, level))
     by_class = np.full((evidence.classes, 2), np.nan)
     by_class[present] = ends[1:]
     return ends[0], by_class

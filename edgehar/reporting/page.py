@@ -32,6 +32,11 @@ def number(value: float, form: str = ",.0f") -> str:
     return "–" if math.isnan(value) else format(value, form)
 
 
+def rough(value: float) -> str:
+    """Two digits of a small number, and all of a large one."""
+    return number(value, ".2g" if value < 10 else ",.0f")
+
+
 def address(figure: Figure) -> str:
     """An SVG inside an <img> is inert, whatever its text."""
     svg = io.BytesIO()
@@ -43,6 +48,7 @@ def address(figure: Figure) -> str:
 TEMPLATES.filters |= {
     "number": number,
     "percent": lambda share: number(share, ".1%"),
+    "rough": rough,
     "plural": plural,
     "address": address,
 }

@@ -20,7 +20,7 @@ def confusion(evidence: Evidence) -> Figure:
     labels, counts = evidence.pipeline.labels, evidence.score.confusion
     few = len(labels) <= FEW_CLASSES
     figure = style.new_figure(
-        style.HALF if few else style.FULL, 4.5 if few else min(11, 3 + 0.25 * len(labels))
+        style.HALF if few else style.FULL, 3.9 if few else min(10, 2 + 0.25 * len(labels))
     )
     axes, size = figure.subplots(), min(9, 520 / len(labels))
     totals = counts.sum(axis=1)

@@ -12,12 +12,13 @@ from edgehar.data.names import natural
 from edgehar.data.recording import Stream
 from edgehar.data.splits import make_folds
 from edgehar.data.windows import Windows
+from edgehar.decoding.scoring import Labelled
 from edgehar.ir.interpreter import Array
 from edgehar.models.examples import Examples, thinned_rows
 from edgehar.models.family import FAMILIES, configure
 from edgehar.pipeline import Pipeline
 from edgehar.provenance import Score
-from edgehar.reporting.evidence import Evidence
+from edgehar.reporting.evidence import Evidence, decided, labelled_windows, streams_of
 
 PERSON = "person"
 MOST_VALUES, MOST_TRANSFER_VALUES = 40, 8
@@ -127,6 +128,11 @@ def transfer(pipeline: Pipeline, windows: Windows, attribute: str) -> Transfer |
     return Transfer(names, scores, folds.by) if np.isfinite(scores[:-1]).any() else None
 
 
-def transfers(pipeline: Pipeline, windows: Windows) -> dict[str, Transfer]:
-    found = {name: transfer(pipeline, windows, name) for name in attribute_names(windows.streams)}
+def transfers(pipeline: Pipeline, recordings: Sequence[Labelled]) -> dict[str, Transfer]:
+    streams = streams_of(recordings)
+    if not (names := attribute_names(streams)):
+        return {}
+    peaks = pipeline.trigger and decided(pipeline, "training data", recordings)
+    windows = peaks.windows if peaks else labelled_windows(pipeline, streams)
+    found = {name: transfer(pipeline, windows, name) for name in names}
     return {name: each for name, each in found.items() if each}

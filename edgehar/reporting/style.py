@@ -21,6 +21,7 @@ ACCENT, SOFT, WRONG = "#1f5fa8", "#a9c8e8", "#c2382b"
 SHARES = LinearSegmentedColormap.from_list("shares", ["#ffffff", SOFT, "#174a85"])
 HALF, FULL = 5.4, 11.2  # inches: a column of the page, and both
 NAME_LENGTH = 28
+INCHES_A_LETTER = 0.005  # of height, for each point of a slanted name
 SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -91,6 +92,8 @@ def name_columns(axes: Axes, columns: Sequence[str], size: float = 9, room: int 
     crowded = len(names) * max(map(len, names)) > room
     slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(range(len(names)), names, size=size, **slanted)
+    if crowded and isinstance(figure := axes.figure, Figure):
+        figure.set_figheight(figure.get_figheight() + INCHES_A_LETTER * size * max(map(len, names)))
 
 
 def name_cells(axes: Axes, rows: Sequence[str], columns: Sequence[str], size: float = 9) -> None:

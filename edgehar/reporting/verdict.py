@@ -9,9 +9,11 @@ import numpy as np
 
 from edgehar.data.names import listing
 from edgehar.ir.interpreter import Array
+from edgehar.reporting.events import Events
 from edgehar.reporting.evidence import Basis, Evidence
 from edgehar.reporting.intervals import Bootstrap
 from edgehar.reporting.scores import ClassRow, GroupRow
+from edgehar.training.evaluation import none_of
 
 LEVEL = 0.95
 FEW_PEOPLE, MOST_NAMED = 5, 3
@@ -46,10 +48,13 @@ def describe(evidence: Evidence, people: int, recordings: int) -> tuple[str, str
     """What was scored, in a few words and in full."""
     if evidence.folds_by:
         unit = FOLD_UNITS[evidence.folds_by]
+        learned = "the trigger learned" if evidence.pipeline.trigger else "the features chosen"
         return f"on held-out {unit}, by refitting", (
             f"The model was trained on this data, so it is not scored on it. Its training was repeated in "
-            f"{evidence.folds} folds, with the same family and settings and the features chosen anew; each "
+            f"{evidence.folds} folds, with the same family and settings but {learned} anew; each "
             f"refit is scored on the {unit} that it never saw."
+            + " The decoder keeps the settings that were tuned on all of this data."
+            * bool(evidence.played)
         )
     if evidence.basis == "unseen people":
         return f"on {plural(people, 'unseen person', 'unseen people')}", (
@@ -67,10 +72,10 @@ def describe(evidence: Evidence, people: int, recordings: int) -> tuple[str, str
 
 def verdict_of(evidence: Evidence, bootstrap: Bootstrap | None, interval: Array | None) -> Verdict:
     score = evidence.score
-    people, recordings = (
-        len(set(evidence.windows.subjects.tolist()) - {""}),
-        len(np.unique(evidence.recordings)),
-    )
+    # A recording without a peak has no row, but it counts against false alarms.
+    numbers = range(len(evidence.windows.streams)) if evidence.played else np.unique(evidence.windows.stream)
+    scored = {(stream.subject, stream.recording) for stream in (evidence.windows.streams[n] for n in numbers)}
+    people, recordings = len({subject for subject, _ in scored} - {""}), len(scored)
     return Verdict(
         evidence.basis,
         evidence.basis != "training data",
@@ -107,31 +112,52 @@ def doubts_of_method(verdict: Verdict, evidence: Evidence) -> Iterator[str]:
             f"The set-up was chosen as the best of {validation.candidates:,} on this data, "
             "which flatters it a little. Hold people out with --test-subjects for a clean test."
         )
-    if verdict.balanced_accuracy > validation.balanced_accuracy + SAME_SCORE:
+    if (
+        none_of(evidence.pipeline) is None
+        and verdict.balanced_accuracy > validation.balanced_accuracy + SAME_SCORE
+    ):
         yield (
             f"Validation at training gave only {validation.balanced_accuracy:.1%}. Go by that: refits keep "
             "the window and settings that won, and know nothing of a budget."
         )
 
 
-def weak_spots(
-    verdict: Verdict, classes: Sequence[ClassRow], groups: dict[str, list[GroupRow]]
-) -> Iterator[str]:
+def weak_classes(verdict: Verdict, classes: Sequence[ClassRow]) -> Iterator[str]:
     weak = verdict.balanced_accuracy - WEAK_GAP
     for row in sorted((row for row in classes if row.recall < weak), key=lambda row: row.recall)[:MOST_NAMED]:
         yield f"Only {row.recall:.0%} of “{row.label}” is found; it is often taken for “{row.taken_for}”."
     loosest = min((row for row in classes if row.precision >= 0), key=lambda row: row.precision)
     if loosest.precision < weak - WEAK_GAP:
         yield f"When the model says “{loosest.label}”, it is right only {loosest.precision:.0%} of the time."
+
+
+def weak_events(events: Events, evidence: Evidence) -> Iterator[str]:
+    whole, recorded = events.whole, evidence.pipeline.provenance.events
+    weak = [(row.f1, name) for name, row in events.classes.items() if row.f1 < whole.f1 - WEAK_GAP]
+    for _, name in sorted(weak)[:MOST_NAMED]:
+        row = events.classes[name]
+        yield f"Of {row.true:,} events of “{name}”, it finds {row.found:,}, and adds {row.false:,} false."
+    if evidence.basis == "refits" and recorded and whole.f1 > recorded.score.f1 + SAME_SCORE:
+        yield (
+            f"Validation at training gave an F1 of {recorded.score.f1:.3f}, not {whole.f1:.3f}. "
+            "Go by that: refits keep the decoder that was tuned on this data."
+        )
+    if evidence.pipeline.trigger:
+        yield "If these falls were staged, expect far worse on real ones. This is no medical device."
+
+
+def weak_groups(verdict: Verdict, groups: dict[str, list[GroupRow]]) -> Iterator[str]:
+    weak = verdict.balanced_accuracy - WEAK_GAP
     for attribute, rows in groups.items():
         low = sorted((row.balanced_accuracy, row.name) for row in rows if row.balanced_accuracy < weak)
         if low:
             named = listing((f"{name} ({score:.0%})" for score, name in low), MOST_NAMED + 1)
-            yield f"It does much worse for {attribute} {named}."
+            yield f"Balanced accuracy is much lower for {attribute} {named}."
 
 
 def gaps(evidence: Evidence, classes: Sequence[ClassRow], unknown: Sequence[str]) -> Iterator[str]:
     if absent := [row.label for row in classes if not row.windows]:
         yield f"Never tested, as this data has no window of them: {listing(absent)}."
     if unknown := list(dict.fromkeys([*unknown, *evidence.pipeline.provenance.left_out])):
-        yield f"Not scored, as the model has no class for them: {listing(unknown)}."
+        how = "Not scored" if none_of(evidence.pipeline) is None else "Scored as no event"
+        yield f"{how}, as the model has no class for them: {listing(unknown)}."

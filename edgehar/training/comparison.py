@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from statistics import stdev
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from edgehar.data.loading import DataSource
+from edgehar.data.recording import Dataset
 from edgehar.device.targets import find_target
 from edgehar.errors import CheckError, InputError, MissingToolError
 from edgehar.models.family import FAMILIES, Family, configure, find_family
 from edgehar.pipeline import Pipeline
-from edgehar.provenance import Footprint, Validation
+from edgehar.provenance import EventValidation, Footprint, Validation
 from edgehar.training.budget import USUAL_TARGET, read_cost
 from edgehar.training.choosing import Progress, best_of, nested_validation, setups_for
-from edgehar.training.options import BUDGETS, parse_range
+from edgehar.training.evaluation import none_of
+from edgehar.training.falls import train_falls
+from edgehar.training.fitting import Setup
+from edgehar.training.options import BUDGETS, TrainOptions, parse_range
 from edgehar.training.problem import Problem
 from edgehar.training.recipes import with_recipe
 from edgehar.training.train import read_request
@@ -34,21 +39,37 @@ class Entry:
     not_measured: str = ""  # why there is no cost
 
     @property
+    def events(self) -> EventValidation | None:
+        """Of a model with a class for no event."""
+        return None if none_of(self.pipeline) is None else self.pipeline.provenance.events
+
+    @property
+    def score(self) -> float:
+        """F1 of the events where there are any, else balanced accuracy."""
+        return self.events.score.f1 if self.events else self.validation.balanced_accuracy
+
+    @property
+    def fold_scores(self) -> tuple[float, ...]:
+        if self.events:
+            return tuple(fold.f1 for fold in self.events.folds if fold.true_events)
+        return self.validation.fold_scores
+
+    @property
     def spread(self) -> float:
         """The standard deviation of the folds' scores."""
-        scores = self.validation.fold_scores
-        return stdev(scores) if len(scores) > 1 else 0.0
+        return stdev(self.fold_scores) if len(self.fold_scores) > 1 else 0.0
 
     def as_dict(self) -> dict[str, Any]:
         return {
             "model": self.name,
             "settings": self.pipeline.provenance.settings,
-            "balanced_accuracy": self.validation.balanced_accuracy,
+            "score": self.score,
             "spread": self.spread,
-            "fold_scores": self.validation.fold_scores,
+            "fold_scores": self.fold_scores,
+            "events": self.events and self.events.score.summary(),
             "features": len(self.pipeline.featurizer.features),
             "window": self.pipeline.window,
-            "parts": self.pipeline.provenance.options["parts"],
+            "parts": self.pipeline.provenance.options.get("parts", 1),
             "cost": self.cost and self.cost.model_dump(),
             "not_measured": self.not_measured or None,
         }
@@ -58,15 +79,25 @@ class Entry:
 class Comparison:
     target: str
     entries: tuple[Entry, ...]  # the best score first
-    refused: dict[str, str]  # why, for the models that cannot be built on this data
+    refused: dict[str, str]  # why, for the models that cannot be trained as asked
 
     @property
     def method(self) -> str:
         return self.entries[0].validation.describe()
 
+    @property
+    def measure(self) -> str:
+        return "event F1" if self.entries[0].events else "balanced accuracy"
+
     def as_dict(self) -> dict[str, Any]:
         models = [entry.as_dict() for entry in self.entries]
-        return {"target": self.target, "validated": self.method, "models": models, "refused": self.refused}
+        return {
+            "target": self.target,
+            "measure": self.measure,
+            "validated": self.method,
+            "models": models,
+            "refused": self.refused,
+        }
 
 
 def configure_all(
@@ -90,6 +121,32 @@ def configure_all(
     if unused:
         raise InputError(f"None of {', '.join(families)} has the setting {min(unused)}. Leave it out.")
     return families
+
+
+def window_trainers(
+    dataset: Dataset, options: TrainOptions, families: Sequence[Family], progress: Progress
+) -> list[Callable[[], Pipeline]]:
+    """The families share their features, and a selection that does not depend on them."""
+    progress("Computing features")
+    problem = Problem.of(dataset, options)
+    offers = problem.offers(problem.windows())
+
+    def fit(setups: Sequence[Setup]) -> Pipeline:
+        best, validation = best_of(setups, progress)
+        rivals = [offer for offer in offers if offer.featurizer.window == best.candidates.featurizer.window]
+        if len(rivals) > 1:
+            validation = nested_validation(rivals, [best.family], options, progress)
+        return best.pipeline(problem, validation)
+
+    by_offer = [setups_for(offer, families, options) for offer in offers]
+    return [partial(fit, setups) for setups in zip(*by_offer, strict=True)]
+
+
+def fall_trainers(
+    dataset: Dataset, options: TrainOptions, families: Sequence[Family], progress: Progress
+) -> list[Callable[[], Pipeline]]:
+    each = [replace(options, model=family.name, settings=family.model_dump()) for family in families]
+    return [partial(train_falls, dataset, own, progress) for own in each]
 
 
 def measured(name: str, pipeline: Pipeline, validation: Validation, target: str) -> Entry:
@@ -119,27 +176,19 @@ def compare(
     dataset, options = read_request(data, given)
     entries, refused = [], {}
     with threadpool_limits(1):
-        progress("Computing features")
-        problem = Problem.of(dataset, options)
-        offers = problem.offers(problem.windows())
-        # Built together, so that the families share a selection that does not depend on them.
-        setups = zip(*(setups_for(offer, list(families.values()), options) for offer in offers), strict=True)
-        for (name, family), own in zip(families.items(), setups, strict=True):
+        trainers = fall_trainers if options.trigger else window_trainers
+        for name, fit in zip(
+            families, trainers(dataset, options, [*families.values()], progress), strict=True
+        ):
             try:
-                best, validation = best_of(own, progress)
-                rivals = [
-                    each for each in offers if each.featurizer.window == best.candidates.featurizer.window
-                ]
-                if len(rivals) > 1:
-                    validation = nested_validation(rivals, [family], options, progress)
-                pipeline = best.pipeline(problem, validation)
-            except InputError as error:
+                pipeline = fit()
+            except (CheckError, InputError) as error:
                 refused[name] = str(error)
                 continue
-            if validation is None:
+            if not (validation := pipeline.provenance.validation):
                 raise InputError(f"{dataset.source} is too little to validate on. Give more recordings.")
             entries.append(measured(name, pipeline, validation, chip))
     if not entries:
         raise InputError(next(iter(refused.values())))
-    entries.sort(key=lambda entry: -entry.validation.balanced_accuracy)
+    entries.sort(key=lambda entry: -entry.score)
     return Comparison(chip, tuple(entries), refused)

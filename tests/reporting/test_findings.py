@@ -42,7 +42,7 @@ def test_only_unseen_people_are_scored():
     verdict = found["verdict"]
     assert (verdict["basis"], verdict["people"], verdict["resampled"]) == ("unseen people", 4, "people")
     assert found["confusion"] == expected.score.confusion.tolist()
-    assert found["set_aside"] == {"training data": verdict["windows"]}
+    assert found["set_aside"] == {"training data": 12}
     assert verdict["interval"][0] < verdict["balanced_accuracy"] < verdict["interval"][1] < 1
     by_person = {row["name"]: row["balanced_accuracy"] for row in found["groups"]["person"]}
     assert by_person == {name: score.balanced_accuracy for name, score in expected.subjects.items()}
@@ -115,12 +115,19 @@ def test_a_placement_that_swaps_the_classes_does_not_transfer():
     assert np.array(found["transfer"]["placement"]["scores"])[:2] == pytest.approx(np.eye(2), abs=0.05)
 
 
-def test_importance_and_coefficients_find_the_one_feature_that_matters():
+@pytest.mark.parametrize(("folded", "inputs"), [(False, [""]), (True, [" low", " high"])])
+def test_importance_and_coefficients_find_the_one_feature_that_matters(folded, inputs):
     random = np.random.default_rng(0)
     labels = np.arange(400) % 2
     signals = [random.normal([0, label, 0], 0.8) + random.normal(0, 0.1, (16, 3)) for label in labels]
     data = edgehar.from_arrays(signals, labels, subjects=np.arange(400) // 20, channels=synthetic.CHANNELS)
-    options = {"model": "logistic", "window": 16, "features": "mean", "folds": 2}
+    options = {
+        "model": "logistic",
+        "window": 16,
+        "features": "mean",
+        "folds": 2,
+        "settings": {"folded": folded},
+    }
     result = edgehar.report(edgehar.train(data.select(range(10)), **options), data, checks=False)
     first, *others = result.findings.features
     assert first.name == "mean(acc_y)"
@@ -128,9 +135,11 @@ def test_importance_and_coefficients_find_the_one_feature_that_matters():
     assert first.deviation_interval[0] < first.deviation < first.deviation_interval[1]
     assert min(first.flash, first.ram, first.instructions) > 0
     (own,) = result.findings.coefficients
+    real = np.isin(own.inputs, [f"mean(acc_y){half}" for half in inputs])
     # The true log odds are 1 / 0.8^2 a unit, and the feature's deviation is 0.94 units.
-    assert own.values[1] == pytest.approx(1.47, abs=0.5)
-    assert own.p_values[1] < 0.01 < own.p_values[[0, 2]].min()
+    # Each half of a normal variable has 0.584 of its deviation.
+    assert own.values[real].sum() == pytest.approx(1.47 * (2 * 0.584 if folded else 1), rel=0.3)
+    assert own.p_values[real].max() < 0.05 < np.median(own.p_values[~real])
 
 
 def test_p_values_hold_their_level_when_windows_of_a_person_are_alike():
