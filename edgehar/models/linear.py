@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 # Overlapping windows say little that is new, so penalties are set as if there were at most this many.
-EFFECTIVE_ROWS = 1000
+EFFECTIVE_ROWS, EFFECTIVE_ROWS_A_CLASS = 1000, 160
 ABSENT_SCORE = -30.0
 TYPICAL_SIZE = 0.8  # of a curve's output, in units
 
@@ -40,7 +40,8 @@ class OnCurves(Family):
 
 
 def penalised_weights(examples: Examples) -> Array:
-    return examples.weights * min(1, EFFECTIVE_ROWS / len(examples))
+    effective = max(EFFECTIVE_ROWS, EFFECTIVE_ROWS_A_CLASS * examples.classes)
+    return examples.weights * min(1, effective / len(examples))
 
 
 def slopes_and_bends(units: Array) -> Array:

@@ -10,15 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import optuna
 from optuna.samplers import PartialFixedSampler, TPESampler
 
 from edgehar.errors import CheckError, InputError
 from edgehar.ir.tables import Record
 from edgehar.pipeline import Pipeline
-from edgehar.provenance import Footprint, FrontPoint, Validation
+from edgehar.provenance import Footprint, FrontPoint, Score, Validation
 from edgehar.training.budget import PLAIN_TARGET, PLAIN_TO_RICH, USUAL_TARGET, Budget, Reading, read_cost
 from edgehar.training.choosing import Progress
+from edgehar.training.fitting import summarise
 from edgehar.training.problem import Problem
 from edgehar.training.space import Point, Space
 from edgehar.training.studies import open_study
@@ -27,6 +29,7 @@ USUAL_TRIALS = 60
 CUTS = 3
 # Scores this close are equal for all that validation can tell, and the cheaper model is taken.
 NEAR_EQUAL = 0.002
+FAR_BEHIND = 0.025
 Finish = Callable[[Pipeline], Pipeline]
 
 
@@ -34,7 +37,8 @@ class Outcome(Record):
     trial: int
     point: Point
     features: int
-    validation: Validation | None = None  # None when far over the budget
+    validation: Validation | None = None  # None when over the budget, or given up
+    guess: float = 0  # at the accuracy of one that was given up
     footprint: Footprint | None = None
     needs: tuple[float, ...] = ()
     load: float = 0  # the fullest measure, as a share of its limit
@@ -47,7 +51,11 @@ class Outcome(Record):
 
     @property
     def accuracy(self) -> float:
-        return self.validation.balanced_accuracy if self.validation else 0
+        return self.validation.balanced_accuracy if self.validation else self.guess
+
+    @property
+    def flash(self) -> int:
+        return self.footprint.flash if self.footprint else 0
 
     @property
     def value(self) -> float:
@@ -85,6 +93,23 @@ class Search:
         pipeline = self.finish(self.space.setup(point).pipeline(self.problem, validation))
         return pipeline, read_cost(pipeline, self.budget.target) if self.budget.target else None
 
+    def validate(self, outcome: Outcome) -> dict[str, object]:
+        """Gives up on a trial that, after some folds, is far behind one that takes no more flash."""
+        setup, scores = self.space.setup(outcome.point), list[Score]()
+        rivals = [
+            other.validation.fold_scores
+            for other in self.outcomes()
+            if other.validation and other.point.offer == outcome.point.offer and other.flash <= outcome.flash
+        ]
+        examples, folds = setup.candidates.examples, setup.candidates.folds
+        for fold, (_, held) in enumerate(folds.splits):
+            if fold >= 2 and rivals:
+                own, leader = np.mean([s.balanced_accuracy for s in scores]), max(rivals, key=np.mean)
+                if (behind := np.mean(leader[:fold]) - own) > FAR_BEHIND:
+                    return {"guess": float(np.mean(leader) - behind)}
+            scores.append(setup.score(fold, examples.take(held)))
+        return {"validation": summarise(scores, folds)}
+
     def attempt(self, number: int, point: Point) -> Outcome:
         """The best models fill the budget, so one that is over loses features until it fits."""
         for cut in range(CUTS + 1):
@@ -109,7 +134,7 @@ class Search:
             plain = (
                 pool.submit(read_cost, pipeline, PLAIN_TARGET) if self.budget.target == USUAL_TARGET else None
             )
-            changes: dict[str, object] = {"validation": self.space.setup(point).validate()}
+            changes = self.validate(outcome)
         if plain:
             changes["weight"] = plain.result().footprint.instructions
             changes["plain_load"] = (
@@ -146,16 +171,20 @@ class Search:
 
     def winner(self, outcomes: list[Outcome]) -> Outcome:
         if self.options.pick is not None:
-            picked = [outcome for outcome in outcomes if outcome.trial == self.options.pick and outcome.fits]
+            picked = [
+                outcome for outcome in outcomes if outcome.trial == self.options.pick and outcome.validation
+            ]
             if not picked:
                 raise InputError(
                     f"This search has no trial {self.options.pick} that fits. Pick one from its front."
                 )
             return picked[0]
-        best = max(outcomes, key=lambda outcome: outcome.value)
+        best = max(outcomes, key=lambda outcome: (bool(outcome.validation), outcome.value))
         if not best.fits:
             raise self.nothing_fits(best)
-        near = (outcome for outcome in outcomes if outcome.fits and outcome.value >= best.value - NEAR_EQUAL)
+        near = (
+            outcome for outcome in outcomes if outcome.validation and outcome.value >= best.value - NEAR_EQUAL
+        )
         return min(near, key=lambda outcome: outcome.weight)
 
     def nothing_fits(self, smallest: Outcome) -> CheckError:

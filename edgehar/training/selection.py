@@ -21,6 +21,8 @@ PENALTY = 0.5
 # Of a feature's gain, the part that counts even if only one person shows it.
 OWN_SHARE = 0.3
 BEND_SHARE = 0.7
+SETTLED = 0.004
+ONE_AT_A_TIME = 20
 
 
 def probabilities(design: Array, weights: Array) -> Array:
@@ -42,51 +44,59 @@ def refit(design: Array, start: Array, truth: Array, costs: Array) -> Array:
     return fitted.reshape(start.shape).astype(np.float32)
 
 
-def gains(
-    levels: Array, design: Array, shares: Array, truth: Array, costs: Array, members: csr_array
-) -> Array:
-    """The score test of every feature, given the model so far.
+def gains(levels: Array, design: Array, shares: Array, truth: Array, costs: Array, people: Array) -> Array:
+    """The score test of every column of `levels`, given the model so far.
 
     The test squares a sum over people. Leaving out each person's product with themself keeps only what people
     agree on, which is what carries over to a new one.
     """
-    total = np.zeros(len(levels))
-    squares = levels * levels
+    total, count = np.zeros(levels.shape[1]), int(people.max()) + 1
     for share, wanted in zip(shares, truth, strict=True):
-        curvature, residual = costs * share * (1 - share), members.multiply(costs * (wanted - share)).tocsr()
-        weighted = design * curvature
-        crossed = (weighted @ levels.T).astype(float)
-        explained = np.linalg.solve(weighted @ design.T + PENALTY * np.eye(len(design)), crossed)
-        information = np.maximum(squares @ curvature - (crossed * explained).sum(axis=0), 0) + PENALTY
-        by_person = residual @ levels.T - (residual @ design.T) @ explained
+        # Rows that the model is sure of, and right about, add nothing; soon they are most.
+        rows = np.flatnonzero(np.abs(wanted - share) > SETTLED)
+        root = np.sqrt(costs * share * (1 - share))[rows, None]
+        offered, known, residual = levels[rows], design[:, rows].T, (costs * (wanted - share))[rows]
+        members = csr_array((residual, (people[rows], np.arange(len(rows)))), (count, len(rows)))
+        by_person, known_by_person = members @ offered, members @ known
+        offered *= root
+        known = known * root
+        crossed = known.T @ offered
+        explained = (
+            np.linalg.inv(known.T @ known + PENALTY * np.eye(len(design))).astype(np.float32) @ crossed
+        )
+        information = np.einsum("ij,ij->j", offered, offered) - np.einsum("ij,ij->j", crossed, explained)
+        by_person -= known_by_person @ explained
         plain = by_person.sum(axis=0) ** 2
-        agreed = plain - (by_person**2).sum(axis=0) * (len(by_person) > 2)
-        total += (np.maximum(agreed, 0) + OWN_SHARE * plain) / information
+        agreed = plain - (by_person**2).sum(axis=0) * (count > 2)
+        total += (np.maximum(agreed, 0) + OWN_SHARE * plain) / (np.maximum(information, 0) + PENALTY)
     return total
 
 
 def forward(examples: Examples, prices: Prices, scarcity: Array, thrift: float) -> Iterator[int]:
     """Columns in the order of their worth. `scarcity` weighs the measures; a `thrift` of 0 ignores cost."""
     examples = examples.thinned(MOST_ROWS)
-    units = fit_curves(examples, PIECES).apply(examples.features) / LEVELS_PER_UNIT
+    units = (fit_curves(examples, PIECES).apply(examples.features) / LEVELS_PER_UNIT).astype(np.float32)
     # A feature offers a slope and a bend, so it counts also where it sets apart a class in its middle.
-    levels = np.ascontiguousarray(slopes_and_bends(units).T, np.float32)
-    count = units.shape[1]
+    levels, count = np.ascontiguousarray(slopes_and_bends(units)), units.shape[1]
+    directions = units - units.mean(axis=0)
+    directions /= np.maximum(np.linalg.norm(directions, axis=0), 1e-6)
     truth = np.ascontiguousarray(examples.one_hot.T[np.unique(examples.labels)], np.float32)
     costs = penalised_weights(examples).astype(np.float32)
     people = np.unique(examples.groups, return_inverse=True)[1]
-    members = csr_array((np.ones(len(people), np.float32), (people, np.arange(len(people)))))
     design, weights = np.ones((1, len(examples)), np.float32), np.zeros((len(truth), 1), np.float32)
     chosen: list[int] = []
     while len(chosen) < count:
-        both = gains(levels, design, probabilities(design, weights), truth, costs, members)
-        price = np.maximum(prices.marginal(chosen) @ scarcity, 1e-9)
-        worth = (both[:count] + BEND_SHARE * both[count:]) / price**thrift
-        worth[chosen] = -1
-        chosen.append(int(worth.argmax()))
-        yield chosen[-1]
-        design = np.r_[design, levels[chosen[-1] :: count]]
-        weights = refit(design, np.pad(weights, ((0, 0), (0, 2))), truth, costs)
+        both = gains(levels, design, probabilities(design, weights), truth, costs, people)
+        gain = both[:count] + BEND_SHARE * both[count:]
+        # Late features matter little each, so several unlike ones are taken between two fits.
+        for _ in range(min(1 + len(chosen) // ONE_AT_A_TIME, count - len(chosen))):
+            worth = gain / np.maximum(prices.marginal(chosen) @ scarcity, 1e-9) ** thrift
+            worth[chosen] = -np.inf
+            chosen.append(int(worth.argmax()))
+            yield chosen[-1]
+            design = np.r_[design, levels[:, chosen[-1] :: count].T]
+            gain *= (1 - np.abs(directions[:, chosen[-1]] @ directions)) ** 2
+        weights = refit(design, np.pad(weights, ((0, 0), (0, len(design) - weights.shape[1]))), truth, costs)
 
 
 class Rankings:
