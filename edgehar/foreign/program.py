@@ -60,8 +60,9 @@ class Program(Record):
 
     def run(self, features: Array) -> Answers:
         """`features` are float32."""
-        parts = range(0, max(len(features), 1), ROWS_AT_ONCE)
-        scores = np.concatenate([self._scores(features[first : first + ROWS_AT_ONCE]) for first in parts])
+        step = ROWS_AT_ONCE if self.trees else ROWS_AT_ONCE // 16  # a kernel may have thousands of outputs
+        parts = range(0, max(len(features), 1), step)
+        scores = np.concatenate([self._scores(features[first : first + step]) for first in parts])
         refused = np.reshape(~np.isfinite(features).all(axis=1) & self.finite_only, (-1, 1))
         return Answers(
             np.where(refused[:, 0], NO_CLASS, scores.argmax(axis=1)),

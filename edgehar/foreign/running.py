@@ -11,8 +11,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 
 from edgehar.device import launching, tools
+from edgehar.device.onnx_runner import open_session, runtime_errors
 from edgehar.device.probe import REQUEST, Connection
 from edgehar.device.targets import TARGETS
 from edgehar.errors import CheckError
@@ -59,14 +61,7 @@ def ask_probe(connection: Connection, classes: int, most_rows: int, rows: Array)
 
 
 def onnx_running(path: Path) -> Running:
-    import onnxruntime
-
-    from edgehar.device.onnx_runner import FATAL_ONLY, runtime_errors
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = FATAL_ONLY, 1
-    with runtime_errors():
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    session = open_session(path)
 
     def run(rows: Array) -> Answers:
         parts = (rows[first : first + HOST_ROWS] for first in range(0, len(rows), HOST_ROWS))

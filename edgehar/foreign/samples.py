@@ -1,11 +1,13 @@
 """Rows of features, from an array, a DataFrame or a file."""
 
+import csv
 import os
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
+import clevercsv
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -59,8 +61,10 @@ def cell_values(cells: pd.Series, name: str, table: Table) -> Array:
         return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
     present = ~(cells.isna() | cells.astype(str).str.strip().str.lower().isin(MISSING)).to_numpy(bool)
     values = np.full(len(cells), np.nan)
-    if present.any():
-        values[present] = numbers(cells[present], name, table)
+    try:
+        values[present] = numbers(cells[present], name, table) if present.any() else ()
+    except InputError as error:  # its remedy names options that are for recordings
+        raise InputError(f"{str(error).rpartition('. ')[0]}. Mend or remove that row.") from error
     return values
 
 
@@ -82,7 +86,10 @@ def file_rows(path: str | os.PathLike[str], features: Sequence[str], named: bool
     require(not Path(path).is_dir(), f"{path} is a folder. Give one table of features.")
     unpacker = Unpacker()
     tables = (table for member in unpacker.members(path) for table in tables_in(member, Options(), unpacker))
-    parts = [table_rows(table, features, named) for table in islice(tables, 2)]
+    try:
+        parts = [table_rows(table, features, named) for table in islice(tables, 2)]
+    except (UnicodeError, csv.Error, clevercsv.Error) as error:
+        raise InputError(f"Cannot read {path} as a table ({error}). Save it as CSV in UTF-8.") from error
     require(len(parts) == 1, f"{path} does not hold exactly one table. Give one, such as a CSV file.")
     return parts[0]
 

@@ -56,7 +56,12 @@ def test_a_table_of_features_as_people_save_it(save, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "problem"),
-    [("1,2,3\n4,5,6\n", "3 columns"), ("1,2,3,4\n" * 9 + "1,x,3,4\n", "line 10"), ("", "no rows")],
+    [
+        ("1,2,3\n4,5,6\n", "3 columns"),
+        ("1,2,3,4\n" * 9 + "1,x,3,4\n", "line 10"),
+        ("", "no rows"),
+        ("1,2,\0,4\n" * 3, "rows.csv"),
+    ],
 )
 def test_a_table_that_does_not_fit(text, problem, tmp_path):
     (tmp_path / "rows.csv").write_text(text)

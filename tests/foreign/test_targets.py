@@ -4,6 +4,7 @@ import json
 
 import lightgbm
 import numpy as np
+import onnx
 import pytest
 from parity import WARNINGS, run
 from sklearn.datasets import load_wine
@@ -39,7 +40,7 @@ def scaled(*steps):
 # The model, its sample, and the targets beside C and ONNX.
 FORMS = {
     "boosted, zero as missing": (scaled(boosted(zero_as_missing=True)), ROWS, ["java", "avr"]),
-    "boosted, sums past 24 bits": (boosted(20, learning_rate=40, max_delta_step=1), None, []),
+    "boosted, sums past 24 bits": (boosted(20, learning_rate=900, max_delta_step=1), None, []),
     "boosted, giving up on classes": (boosted(30, min_child_samples=4), ROWS, []),
     "one tree": (DecisionTreeClassifier(random_state=0), None, []),
     "one leaf": (DecisionTreeClassifier(min_samples_split=999), None, []),
@@ -58,6 +59,8 @@ def test_every_target_equals_python(form, tmp_path):
     need_tool("gcc", "g++", "avr-gcc", "javac", "simavr")
     compiled = edgehar.compile(model.fit(ROWS, LABELS), tmp_path, data=data, name="wine", package="a.b")
     assert ("label_only" in (tmp_path / "c" / "wine.c").read_text()) == ("giving up" in form)
+    assert "24 bits" not in form or (tmp_path / "onnx" / "wine.onnx").read_bytes().count(b"TreeEnsemble") == 2
+    onnx.checker.check_model(tmp_path / "onnx" / "wine.onnx", full_check=True)
     for compiler in ("gcc -std=c99", "g++ -x c++ -std=c++11", "avr-gcc -mmcu=atmega2560 -std=c99"):
         run(*compiler.split(), *WARNINGS, "-fsyntax-only", tmp_path / "c" / "wine.c")
     rows = probe_rows(compiled.program, ROWS[::6].astype(np.float32), 100)
