@@ -124,10 +124,14 @@ def text_writer(path: Path) -> Iterator[Writer]:
                 file.write(json.dumps(row._asdict()) + "\n")
         file.flush()
 
+    with path.open("ab+") as raw:
+        raw.seek(max(raw.tell() - 1, 0))
+        raw.write(b"\n" * (raw.read(1) not in b"\n"))  # an editor or a power cut may have left a line open
     with path.open("a", encoding="utf-8", newline="") as file:
         is_csv, table = format_of(path) == "csv", csv.writer(file, lineterminator="\n")
         if is_csv and not file.tell():
             table.writerow(EventRow._fields)
+            file.flush()
         yield write
 
 

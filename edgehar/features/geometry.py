@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
-from edgehar.ir.expr import MANTISSA_BITS, Expr, clamp, routine, where
+from edgehar.ir.expr import MANTISSA_BITS, Expr, clamp, node, routine, where
 from edgehar.ir.fixed import LOG_ONE, UNIT, exp2, log2
 
 Vector = Sequence[Expr]
@@ -21,7 +21,8 @@ def dot(a: Vector, b: Vector) -> Expr:
 @routine
 def bounded(component: Expr, *, shift: int) -> Expr:
     """Scaled to 15 bits."""
-    return clamp(component >> shift, -COMPONENT_LIMIT, COMPONENT_LIMIT)
+    # Both limits are always written, so that every use prints alike and shares one function.
+    return node("min", node("max", component >> shift, -COMPONENT_LIMIT), COMPONENT_LIMIT)
 
 
 @routine

@@ -33,7 +33,7 @@ from edgehar.training.options import TrainOptions, parse_range, to_samples
 from edgehar.training.problem import Problem
 from edgehar.training.tuning import Fold, Heard, Tuner
 
-SHORTEST_WINDOW, FEWEST_OTHERS, MOST_CALM_WINDOWS = 32, 32, 12
+SHORTEST_WINDOW, MOST_CALM_WINDOWS = 32, 12
 # The trigger lies between a level that sitting still never reaches and the published one.
 LOWEST_G, HIGHEST_G = 1.2, 30 / STANDARD_GRAVITY
 # It lies under all but this share of the training falls by a margin, and well under their typical height.
@@ -156,9 +156,8 @@ class FallTrainer:
         peaks = self.peaks
         known = np.isin(peaks.recording, recordings)
         trigger, passed = self.learn_trigger(known)
-        others = known & (peaks.fall < 0) & (peaks.is_judged > 0)
-        # Where nothing else passes the trigger, the peaks that it stops still show what no fall is.
-        negatives = np.flatnonzero(others & passed if (others & passed).sum() >= FEWEST_OTHERS else others)
+        # The peaks that the trigger stops show what no fall is too, such as lying down with a soft knock.
+        negatives = np.flatnonzero(known & (peaks.fall < 0) & (peaks.is_judged > 0))
         if not len(negatives):
             raise InputError(
                 f"{self.problem.source} has no peak above {LOWEST_G} g besides those of its falls, so there "

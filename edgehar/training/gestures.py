@@ -18,7 +18,7 @@ from edgehar.features.derived import derived_channels, raw_channels
 from edgehar.ir.classifier import Classifier
 from edgehar.ir.featurizer import Feature, Featurizer
 from edgehar.ir.interpreter import Array
-from edgehar.ir.stages import Affine, Curves, Distances, Kernel
+from edgehar.ir.stages import Affine, Curves, Distances, Halves, Kernel
 from edgehar.ir.window import Span
 from edgehar.pipeline import Pipeline
 from edgehar.training.decoder_choices import Choices, none_class
@@ -35,13 +35,16 @@ def ignoring_one_more(classifier: Classifier) -> Classifier:
     """The same scores, from a row of features with another at its end."""
 
     def widened(table: Array, value: int = 0) -> Array:
-        return np.pad(table, ((0, 0), (0, 1)), constant_values=value)
+        return np.pad(table, ((0, 0), (0, added)), constant_values=value)
 
-    stages, parent, level = list(classifier.stages), classifier.parent, 0
+    stages, parent, level, added = list(classifier.stages), classifier.parent, 0, 1
     for number, stage in enumerate(stages):
         if isinstance(stage, Curves):
             stages[number] = Curves(knots=np.pad(stage.knots, ((0, 1), (0, 0))))
             level = int(Curves(knots=np.zeros((1, stage.pieces + 1), int)).apply(np.zeros((1, 1), int))[0, 0])
+            continue
+        if isinstance(stage, Halves):
+            added *= 2
             continue
         changes = {"weights": widened(stage.weights)} if isinstance(stage, Affine | Distances) else {}
         changes |= {"centres": widened(stage.centres, level)} if isinstance(stage, Kernel | Distances) else {}

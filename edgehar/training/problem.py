@@ -94,13 +94,13 @@ class Problem:
         return [usual, *others] if varied else [usual]
 
     def event_window(self) -> int:
-        """About as long as most events, unless they outlast the usual window."""
+        """A little shorter than most events, unless they outlast the usual window."""
         none = find_label(self.labels, self.options.none or "")
         typical = np.median([length for label, own in self.runs.items() if label != none for length in own])
         longest = usual_window(
             self.input.rate_hz, int(np.median([len(each.labels) for each in self.streams])) // 2
         )
-        return min(max(8 * round(typical / 8), SHORTEST_PART), longest)
+        return min(max(int(typical) // 8 * 8, SHORTEST_PART), longest)
 
     def hops(self, window: int, varied: bool = False) -> list[int]:
         if self.options.hop is not None:

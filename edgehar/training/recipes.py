@@ -19,7 +19,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "fall": {
         "trigger": True,
         "model": "svm-rbf",
-        "settings": {"vectors": 6, "c": 10, "pieces": 1},
+        "settings": {"vectors": 6, "c": 30, "pieces": 1},
         "threshold": "auto",
         "hold_off": "5s",
     },

@@ -20,6 +20,8 @@ from edgehar.training.options import TrainOptions
 ROUNDS = 3
 # A setting moves only for this much gain, and a window's length of delay costs this much.
 WORTH_A_CHANGE, DELAY_COST = 0.002, 0.02
+# Recordings are far denser in events than life is, so a false event weighs more than a missed one (F1: 0.5).
+FALSE_WEIGHT = 2 / 3
 MOST_DECISIONS_A_FOLD = 20_000
 
 
@@ -106,7 +108,11 @@ class Tuner:
             # What was asked for comes first, then the other kind of error.
             other = score.recall if self.options.recall is None else -math.log1p(score.false_events)
             return other + score.f1 / 100 - 1e6 * self.shortfall(score)
-        return score.f1 - DELAY_COST * decoder.delay * self.pipeline.hop / self.pipeline.window
+        found = int(score.found.sum())
+        errors = FALSE_WEIGHT * score.false_events + (1 - FALSE_WEIGHT) * int(score.missed.sum())
+        return (
+            found / (found + errors) - DELAY_COST * decoder.delay * self.pipeline.hop / self.pipeline.window
+        )
 
     def along(self, settings: Settings, axis: int, numbers: Sequence[int]) -> Settings:
         """The best settings that differ from these in one."""

@@ -20,6 +20,9 @@ TAKEN = frozenset(
 )
 
 
+HELPERS = "(min|max|abs|isqrt|coarse_log2)_(32|64)"
+
+
 class Namer:
     """Hands out identifiers that are valid in C, C++ and Java, each once."""
 
@@ -28,10 +31,10 @@ class Namer:
 
     def __call__(self, text: str) -> str:
         stem = "_".join(re.findall("[a-z0-9]+", text.lower()))[:48].rstrip("_")
-        if not stem[:1].isalpha() or re.search(r"^do_|_t$|^(min|max|abs|isqrt|coarse_log2)_(32|64)$", stem):
+        if not stem[:1].isalpha() or re.search(f"^do_|_t$|^{HELPERS}$", stem):
             stem = f"v_{stem}_value".replace("__", "_")
         name, number = stem, 1
-        while name in self.taken:
+        while name in self.taken or re.fullmatch(HELPERS, name):
             name = f"{stem}_{(number := number + 1)}"
         self.taken.add(name)
         return name

@@ -1,0 +1,90 @@
+"""Made-up falls and a made-up arm, with the models trained on them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.transform import Rotation
+
+import edgehar
+
+RATE = 50
+AXES = ["acc_x", "acc_y", "acc_z"]
+
+
+def episode(kind, random, height=None, seconds=8):
+    """In g: upright, then at half time a dip and a blow. Only a fall both ends lying and is violent."""
+    time = np.arange(seconds * RATE) / RATE - seconds / 2
+    lying = {"fall": np.clip(1 + time / 0.4, 0, 1), "lie": np.clip(0.5 + time / 1.6, 0, 1)}.get(
+        kind, 0 * time
+    )
+    tilt = lying * random.uniform(1.2, 1.7)
+    height = height or random.uniform(
+        *{"fall": (3, 6), "sit": (2, 4), "lie": (1.5, 2.6), "still": (1, 1)}[kind]
+    )
+    dip = {"fall": 0.6, "sit": 0.3}.get(kind, 0) * np.exp(-(((time + 0.2) / 0.12) ** 2))
+    size = 1 - dip + (height - 1) * np.exp(-((time / 0.05) ** 2))
+    return np.c_[size * np.sin(tilt), 0 * time, size * np.cos(tilt)] + random.normal(0, 0.02, (len(time), 3))
+
+
+def fall_table(people=6, each=4, seed=0, timed=False):
+    """A label per file; or one recording a person, with only the second before each impact labelled."""
+    random, parts = np.random.default_rng(seed), []
+    for person in range(people):
+        worn = Rotation.random(random_state=seed * 100 + person)
+        for number, kind in enumerate(["fall", "sit", "lie", "sit", "still"] * each):
+            part = pd.DataFrame(worn.apply(episode(kind, random)).round(4), columns=AXES)
+            label = np.full(len(part), "" if timed else "fall" if kind == "fall" else "adl", object)
+            label[3 * RATE : 4 * RATE - 3] = "fall" if kind == "fall" else label[0]
+            parts.append(
+                part.assign(subject=f"p{seed}{person}", recording=0 if timed else number, label=label)
+            )
+    return pd.concat(parts, ignore_index=True)
+
+
+def arm_table(people=4, seed=0):
+    """At 15 Hz: three bends of the elbow, then a long wave, twice over, with rests that have no label."""
+    random, parts = np.random.default_rng(seed), []
+    for person in range(people):
+        bend, labels = [], []
+        for label in ["", "lift", "", "lift", "", "lift", "", "wave", ""] * 2:
+            phase = np.linspace(0, 1, {"": 20, "lift": 16, "wave": 45}[label] + random.integers(4))
+            shapes = {"": 0 * phase, "lift": -120 * np.sin(np.pi * phase), "wave": 0 * phase}
+            bend += list(zip(shapes[label], (label == "wave") * 0.2 * np.sin(30 * phase), strict=True))
+            labels += [label] * len(phase)
+        angle, sway = np.array(bend).T
+        zero, angle = 0 * sway, np.radians(angle)
+        elbow = np.c_[zero + 0.2, zero + 1.1, sway]
+        joints = {
+            "hip": np.c_[zero, zero + 0.9, zero],
+            "head": np.c_[zero, zero + 1.7, zero],
+            "shoulder": np.c_[zero + 0.2, zero + 1.4, zero],
+            "elbow": elbow,
+            "wrist": elbow + 0.3 * np.c_[np.sin(angle), -np.cos(angle), zero],
+        }
+        place = random.uniform(-0.3, 0.3, 3) + np.array([0, 0, 2.5])
+        columns = {
+            f"{name}_{axis}": values
+            for name, joint in joints.items()
+            for axis, values in zip(
+                "xyz", (joint + place + random.normal(0, 0.004, joint.shape)).T, strict=True
+            )
+        }
+        parts.append(pd.DataFrame(columns).assign(subject=f"p{seed}{person}", recording="r", label=labels))
+    return pd.concat(parts, ignore_index=True)
+
+
+@pytest.fixture(scope="session")
+def made_up():
+    """The makers above, since test modules cannot import each other."""
+    return type("MadeUp", (), {"episode": episode, "falls": fall_table, "arm": arm_table})
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return edgehar.train(fall_table(), recipe="fall", rate=RATE, units="g")
+
+
+@pytest.fixture(scope="session")
+def decoded():
+    options = {"counted": "lift", "peak": "elbow_angle", "folds": 2}
+    return edgehar.train(arm_table(), recipe="gesture", rate=15, units="m", **options)

@@ -1,0 +1,164 @@
+"""Training a decoder, and its events in files and on the monitor."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import cli, need_tool
+from synthetic import recordings, trained
+
+import edgehar
+from edgehar.backends.m2cgen.engine import FloatEngine
+from edgehar.decoding.scoring import Labelled
+from edgehar.models.family import FAMILIES
+from edgehar.training.transitions import given_factors, learned_factors
+
+ARM = {"rate": 15, "units": "m"}
+
+
+def test_lifts_are_counted_and_waves_sustained_for_new_people(decoded, made_up):
+    table = made_up.arm(people=2, seed=1)
+    result = edgehar.evaluate(decoded, table, **ARM)
+    assert (result.events.true_events, result.events.f1) == (16, 1)
+    events = edgehar.predict(decoded, table[table.subject == "p10"], events=True, **ARM)
+    assert events.label.tolist() == ["lift", "lift", "lift", "wave"] * 2
+    assert events["count"].tolist() == [1, 2, 3, 1, 4, 5, 6, 2]
+    assert events.peak.between(160, 180).all()  # the arm at its straightest
+    middles = (events.start_sample + events.end_sample) // 2
+    assert table.label[middles].tolist() == events.label.tolist()
+    assert decoded.provenance.events.by == "person"
+
+
+def test_smoothing_is_off_unless_asked_for_and_then_judged_on_streams():
+    assert trained().decoder is None
+    table = recordings(people=1, length=900).assign(recording="one")
+    model = edgehar.train(table, model="logistic", window=8, hop=4, features="mean", vote="auto", folds=2)
+    assert (model.provenance.events.by, model.decoder.none) == ("block", None)
+    assert model.decoder.vote > 1
+    result = edgehar.evaluate(model, table)
+    assert result.events.false_events < result.undecoded.false_events
+    labels = edgehar.predict(model, table).label.tolist()
+    assert labels == [model.labels[at] for at in model.run(model.input.quantize(table.iloc[:, 3:])).label]
+
+
+def test_given_settings_are_kept_and_the_others_stay_off(made_up):
+    given = {"threshold": 0.5, "min_duration": "0.2s", "hold_off": "1s", "transitions": "lift>wave=likely"}
+    model = edgehar.train(made_up.arm(2), none="rest", features="trend", model="adaboost", **given, **ARM)
+    decoder = model.decoder
+    assert model.labels[decoder.none] == "rest"
+    assert (decoder.threshold, decoder.shortest, decoder.hold_off, decoder.vote, decoder.gap) == (
+        16384,
+        3,
+        15,
+        1,
+        0,
+    )
+    assert decoder.factors[0].tolist() == [50, 100, 50]
+
+
+def test_transitions_are_learned_or_given():
+    labels = np.array([0, 3, 1, 3] * 9 + [0, 2])
+    assert learned_factors([Labelled([], labels, none=3)], 3).tolist() == [
+        [23, 100, 50],
+        [100, 23, 23],
+        [100] * 3,
+    ]
+    factors = given_factors("sit > stand=Likely; sit>*=implausible", ["sit", "stand", "walk"])
+    assert factors.tolist() == [[23, 100, 23], [50] * 3, [50] * 3]
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"), [*((name, {}) for name in FAMILIES), ("logistic", {"pca": 2})]
+)
+def test_a_peak_that_the_model_does_not_read_changes_no_score(model, settings):
+    options = {"features": "mean,variance", "settings": settings, "folds": 2, "max_features": 3}
+    plain, reporting = trained(model, **options), trained(model, peak="acc_y", **options)
+    assert reporting.featurizer.names == [*plain.featurizer.names, "max(acc_y)"]
+    engines = [(plain, reporting)]
+    if plain.classifier.parent:
+        engines.append((FloatEngine(plain), FloatEngine(reporting)))
+    for before, after in engines:
+        assert np.allclose(before.run(plain.examples).scores, after.run(plain.examples).scores, rtol=1e-12)
+
+
+def test_a_budget_holds_with_the_decoder(made_up):
+    need_tool("arm-none-eabi-gcc")
+    options = {"flash": 2600, "target": "cortex-m0plus", "trials": 2, "folds": 2, **ARM}
+    model = edgehar.train(made_up.arm(2), recipe="gesture", **options)
+    assert model.provenance.events
+    assert model.provenance.footprint.flash <= 2600
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"threshold": 0.5}, "Name it with --none"),
+        ({"none": "rest", "threshold": "high"}, "from 0 to below 1"),
+        ({"vote": 999}, "at most 127"),
+        ({"counted": "jump"}, "has no 'jump'"),
+        ({"transitions": "lift>wave"}, "Cannot read --transitions"),
+        ({"peak": "knee"}, "no channel or feature"),
+        ({"fixed_mounting": True}, "--recipe fall"),
+    ],
+)
+def test_a_setting_that_cannot_be_meant_is_named(options, message, made_up):
+    with pytest.raises(edgehar.InputError, match=message):
+        edgehar.train(made_up.arm(2), features="mean", model="logistic", window=8, **options, **ARM)
+
+
+def read_events(path):
+    if path.suffix == ".sqlite":
+        with closing(sqlite3.connect(path)) as base:
+            return pd.read_sql("SELECT * FROM events", base)
+    return (
+        pd.read_csv(path)
+        if path.suffix == ".csv"
+        else pd.DataFrame(map(json.loads, path.read_text().splitlines()))
+    )
+
+
+@pytest.fixture
+def saved(decoded, made_up, tmp_path):
+    """A model file, and a recording that ends in the middle of a wave."""
+    decoded.save(tmp_path / "model")
+    made_up.arm(1, seed=2).assign(subject="=x'; DROP TABLE events;")[:-35].to_csv(
+        tmp_path / "data.csv", index=False
+    )
+    return tmp_path / "model", tmp_path / "data.csv"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".sqlite"])
+def test_predict_replaces_events_and_monitor_adds_the_same(suffix, saved, tmp_path):
+    out = tmp_path / f"events{suffix}"
+    for _ in range(2):
+        assert "Wrote 8 events" in cli("predict", *saved, "-o", out, "--events").out
+    if suffix != ".sqlite":
+        out.write_text(out.read_text().rstrip())
+    shown = cli("monitor", *saved, "--events", out).out
+    assert "Last event: lift, number 3, 17" in shown
+    assert "Current event: wave, number 2" in shown.splitlines()[-1]
+    events = read_events(out).drop(columns="logged")
+    assert events[:8].values.tolist() == events[8:].values.tolist()
+    assert events.subject[0] == "'" * (suffix == ".csv") + "=x'; DROP TABLE events;"
+
+
+@pytest.mark.parametrize("name", ["mine.csv", "mine.jsonl", "mine.sqlite", "mine.xlsx"])
+def test_other_peoples_files_are_left_alone(name, saved, tmp_path):
+    out = tmp_path / name
+    with closing(sqlite3.connect(out)) as base:
+        base.execute("CREATE TABLE events (what)")
+    before = out.read_bytes()
+    assert (
+        cli("predict", *saved, "-o", out, "--events").status == cli("monitor", *saved, "-o", out).status == 2
+    )
+    assert out.read_bytes() == before
+
+
+def test_an_open_event_is_written_when_the_monitor_is_stopped(saved, tmp_path):
+    with closing(edgehar.monitor(*saved, events=tmp_path / "log.csv")) as decisions:
+        next(decision for decision in decisions if decision.event_goes_on)
+        assert read_events(tmp_path / "log.csv").empty
+    assert read_events(tmp_path / "log.csv").label.tolist() == ["lift"]
