@@ -105,7 +105,7 @@ def main() -> None:
         for engine, bundle, size, taken in zip(ENGINES, bundles, sizes, times, strict=True):
             one, batch = onnx_microseconds(bundle, windows[:1]), onnx_microseconds(bundle, windows)
             print(f"| `{engine}` | {size:,} | {taken:.1f} | {one:,.0f} | {batch:,.0f} |")
-    print(f"\nint takes {times[0] / times[1]:.2f} of the time and {sizes[0] / sizes[1]:.2f} of the bytes.")
+    print(f"\nint takes {times[0] / times[1]:.3f} of the time and {sizes[0] / sizes[1]:.3f} of the bytes.")
 
 
 if __name__ == "__main__":

@@ -49,8 +49,6 @@ def record(
     if take.skipped:
         say(f"Lines left out as cut or noise: {take.skipped:,}.")
     if rate and take.measured_hz and abs(take.measured_hz / rate - 1) > RATE_TOLERANCE:
-        say(
-            f"The lines came at {take.measured_hz:.4g} Hz, not {rate:g}. Check --rate, and the board's timing."
-        )
+        say(f"The lines came at {take.measured_hz:.4g} Hz, not {rate:g}. Check --rate and the board.")
     if not take.rate_hz:
         say("The rate was not measured. Give --rate, here or to `edgehar train`.")

@@ -10,7 +10,7 @@ from edgehar.data.resampling import period_ns
 from edgehar.exporting.templating import TEMPLATES, Context
 
 ANDROID_UNITS = {"acceleration": "m/s^2", "rotation": "rad/s", "field": "uT"}
-MAX_CLOCKS = 31  # a bit each in Java's int
+MAX_CLOCKS = 30  # a bit each in Java's int
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def sensors_of(spec: InputSpec) -> list[Sensor]:
     groups, count = spec.sensors, len(spec.channels)
     if not len(groups) < count == sum(map(len, groups.values())) or len(groups) > MAX_CLOCKS:
         groups = {"all": tuple(range(count))}
-    constant, sensors = Namer(frozenset({"sensor_of"})), []
+    constant, sensors = Namer(), []
     for name, channels in groups.items():
         own = [spec.units[channel] for channel in channels]
         factors = [units.factor(reading_unit(unit), unit) or 1.0 for unit in own]

@@ -134,9 +134,9 @@ class Lines:
         return samples
 
     def _no_samples(self) -> InputError:
-        seen = f"lines such as {self._stray[:60]!a}" if self._stray else "no whole line"
+        seen = f", only lines such as {self._stray[:60]!a}" if self._stray else ""
         baud = f", at {self.port.baud} baud (see --baud)" if self.port.is_serial else ""
         return InputError(
-            f"{self.port.name} gave no samples, only {seen}. Send a line of numbers for each, "
+            f"{self.port.name} gave no samples{seen}. Send a line of numbers for each, "
             f"such as 0.12,-0.98,0.05{baud}."
         )

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgehar import files
+from edgehar.data.names import key
 from edgehar.data.timing import check_rate
 from edgehar.data.units import declare, split_unit
 from edgehar.errors import InputError
@@ -71,6 +72,9 @@ def earlier_names(folder: Path, count: int) -> list[str] | None:
 
 def column_names(lines: Lines, folder: Path, units: str) -> list[str]:
     names = (not lines.given and earlier_names(folder, len(lines.names))) or lines.names
+    by_key = {key(split_unit(name)[0]): name for name in names}
+    if by_key.keys() == set(own := [key(split_unit(name)[0]) for name in lines.names]):
+        names = [by_key[each] for each in own]  # the board may have changed its order
     if not units:
         return names
     bare, found = zip(*(split_unit(name) for name in names if not is_time(name)), strict=True)

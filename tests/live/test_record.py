@@ -97,6 +97,13 @@ def test_takes_gather_in_a_folder_with_the_first_one_s_names(tmp_path):
     assert [len(each.samples) for each in data.recordings] == [20] * 3
 
 
+def test_a_header_in_another_order_is_followed(tmp_path):
+    for header in ("x (g),y (g),z (g)\n", "z,y,x\n"):
+        (tmp_path / "log.txt").write_text(header + "".join(LINES))
+        take = edgehar.record(tmp_path / "log.txt", out=tmp_path / "takes")
+    assert take.channels == ("z (g)", "y (g)", "x (g)")
+
+
 def test_a_board_s_own_clock_is_kept(tmp_path):
     log = tmp_path / "log.txt"
     log.write_text("".join(f"{40 * n},ok,{n % 3}\n" for n in range(30)))
@@ -108,7 +115,7 @@ def test_a_board_s_own_clock_is_kept(tmp_path):
     ("text", "options", "message"),
     [
         ("hello\n", [], "lines such as 'hello'"),
-        ("", [], "no whole line"),
+        ("", [], "gave no samples."),
         ("1,2,3\n", ["--columns", "x,y"], "gives 2 names"),
         ("1,2,3\n", ["--columns", "x,x,y"], "different name"),
         ("1,2,3\n", ["--label", "=1+1"], "starts with a letter"),
