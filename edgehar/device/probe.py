@@ -109,9 +109,8 @@ class Probe(Runner):
         self.connection.ask(START)
         rows = self._exchange(entry, samples.astype("<f4" if entry is Entry.PUSH_UNITS else "<i2"), record)
         starts = rows["position"].astype(np.int64) + 1 - self.sizes.window
-        outputs = Outputs(
-            starts, rows["label"].astype(np.int64), **{name: rows[name] for name, _, _ in results}
-        )
+        tables: list[Any] = [rows[name] for name, _, _ in results]
+        outputs = Outputs(starts, rows["label"].astype(np.int64), *tables)
         if not self.sizes.events:
             return outputs
         rest = np.frombuffer(self.connection.ask(END), "<i4").reshape(-1, EVENT_FIELDS)

@@ -24,8 +24,8 @@ from edgehar.training.truth import find_label
 Settings = tuple[int, ...]
 # Setting: its option, its limit, and the lengths to try in sixteenths of a window (or in hops, if longer).
 LENGTHS = {
-    "shortest": ("min_duration", MOST_DECISIONS, (0, 2, 3, 4, 6, 9)),
-    "gap": ("gap", MOST_DECISIONS, (0, 2, 4, 8, 16)),
+    "shortest": ("min_duration", MOST_DECISIONS, (0, 2, 4, 6, 9, 12)),
+    "gap": ("gap", MOST_DECISIONS, (0, 2, 4, 8, 16, 32)),
     "vote": ("vote", MOST_VOTES, (0, 3, 5, 7, 11)),
     "hold_off": ("hold_off", MOST_SAMPLES, (0, 8, 16, 32)),
     "forget": ("forget", MOST_DECISIONS, (64, 16, 32, 128, 256)),

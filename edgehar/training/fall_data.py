@@ -1,4 +1,4 @@
-"""The data of a fall detector: one accelerometer, falls against everything else, and the peaks in it."""
+"""The data of a fall detector: one accelerometer, falls against everything else, and its folds."""
 
 from __future__ import annotations
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from edgehar import limits
-from edgehar.backends.numpy_features import compute_features
 from edgehar.data.recording import Dataset
 from edgehar.decoding.decoder import Decoder
-from edgehar.decoding.scoring import Labelled
-from edgehar.decoding.trigger import Trigger, Watch, energies
+from edgehar.decoding.trigger import Trigger, energies
 from edgehar.errors import CheckError, InputError
 from edgehar.features.fall import MOUNTED, PHASES, fall_features
 from edgehar.features.geometry import ANGLE_UNIT, PER_DEGREE
 from edgehar.features.impact import STANDARD_GRAVITY, WINDOW_SECONDS, Accelerometer, Impact
+from edgehar.ir.expr import Expr
 from edgehar.ir.featurizer import Feature, Featurizer
 from edgehar.ir.interpreter import Array
 from edgehar.ir.storage import StoredFeaturizer
@@ -27,64 +26,21 @@ from edgehar.training.choosing import Progress
 from edgehar.training.decoder_choices import Choices
 from edgehar.training.evaluation import alarm_score, labelled_recording
 from edgehar.training.fall_data import FALL, OTHER, fall_problem, fold_recordings
+from edgehar.training.fall_peaks import Peaks
 from edgehar.training.fitting import provenance_of
-from edgehar.training.gestures import reporting
-from edgehar.training.options import TrainOptions, parse_range, to_samples
+from edgehar.training.options import TrainOptions, to_samples
 from edgehar.training.problem import Problem
+from edgehar.training.reported_feature import reporting
 from edgehar.training.tuning import Fold, Heard, Tuner
 
 SHORTEST_WINDOW, MOST_CALM_WINDOWS = 32, 12
+AFTERMATH_SHIFT = 7  # so that a sum of energies fits a feature
 # The trigger lies between a level that sitting still never reaches and the published one.
 LOWEST_G, HIGHEST_G = 1.2, 30 / STANDARD_GRAVITY
 # It lies under all but this share of the training falls by a margin, and well under their typical height.
 WEAKEST_SHARE, LEVEL_MARGIN, DEVIATIONS = 0.01, 0.9, 2.6
 # The guards are at least as lenient as published, and more so if the training falls need it.
 MOVING_G, MOVING_MARGIN, RESTLESS_SHARE, WEIGHTLESS_SECONDS = 11 / STANDARD_GRAVITY, 1.05, 0.02, 0.05
-UNSUPPORTED = (
-    "hop select max_features derive vote min_duration gap transitions forget counted trials seconds pick"
-)
-
-
-@dataclass(frozen=True)
-class Peaks:
-    """Every peak above the lowest level. Those above a higher level are the same as its trigger finds."""
-
-    recording: Array
-    stream: Array  # within its recording
-    starts: Array  # of its window, within its stream
-    fall: Array  # the number of the fall that it lies in, else -1
-    is_judged: Array
-    height: Array
-    windows: Array  # peaks x time x axes
-
-    @staticmethod
-    def of(recordings: list[Labelled], trigger: Trigger, window: int) -> Peaks:
-        rows, windows, falls = [], [], 0
-        for number, recording in enumerate(recordings):
-            owner = np.full(len(recording.labels), -1)
-            for truth in recording.truth:
-                owner[max(truth.start - recording.slack, 0) : truth.end + recording.slack + 1] = falls
-                falls += 1
-            for part, (offset, stream) in enumerate(zip(recording.offsets, recording.streams, strict=True)):
-                for end in Watch(trigger).feed(stream.samples).tolist():
-                    if (start := end - window + 1) >= 0:
-                        at = offset + end - trigger.wait
-                        rows.append(
-                            (number, part, start, owner[at], recording.labels[at] >= 0, recording.energy[at])
-                        )
-                        windows.append(stream.samples[start : end + 1])
-        columns = np.array(rows, np.int64).reshape(-1, 6).T
-        return Peaks(*columns, np.array(windows, np.int16).reshape(-1, window, 3))  # type: ignore[call-arg]
-
-    def measure(self, featurizer: Featurizer) -> Array:
-        starts = np.arange(len(self.starts)) * featurizer.window
-        return compute_features(featurizer, self.windows.reshape(-1, 3), starts)
-
-    def highest_of_each_fall(self, among: Array) -> Array:
-        """A label need not say when the fall was. Its other peaks are neither falls nor sure to be none."""
-        rows = np.flatnonzero(among & (self.fall >= 0))
-        rows = rows[np.argsort(-self.height[rows], kind="stable")]
-        return np.sort(rows[np.unique(self.fall[rows], return_index=True)[1]])
 
 
 class FallTrainer:
@@ -96,12 +52,8 @@ class FallTrainer:
                 f"A fall's window of {window} samples must have {SHORTEST_WINDOW} to {limits.MAX_WINDOW}. "
                 "Use data at 10 Hz or more, --resample 50, or another --window."
             )
-        self.problem, self.options, self.sensor, self.impact = (
-            problem,
-            options,
-            sensor,
-            Impact(sensor, window),
-        )
+        self.problem, self.options, self.sensor = problem, options, sensor
+        self.impact = Impact(sensor, window)
         self.family = configure("svm-rbf" if options.model == "auto" else options.model, options.settings)
         choice = (options.features or PHASES) + f",{MOUNTED}" * options.fixed_mounting
         self.featurizer = Featurizer(3, window, 1, fall_features(choice, self.impact))
@@ -109,18 +61,19 @@ class FallTrainer:
         self.recordings = [labelled_recording(own, OTHER, sensor, rate) for own in groups]
         self.peaks = Peaks.of(self.recordings, self.trigger(sensor.energy_at(LOWEST_G), 0, 0), window)
         self.features = self.peaks.measure(self.featurizer)
-        measures = {
-            "aftermath": self.impact.total_energy("after") >> 7,
-            "weightless": self.impact.weightless(),
-        }
-        self.guarded = self.peaks.measure(
-            Featurizer(3, window, 1, tuple(Feature(n, "", v) for n, v in measures.items()))
+        guarded = (
+            Feature("aftermath", "", self.aftermath()),
+            Feature("weightless", "", self.impact.weightless()),
         )
+        self.guarded = self.peaks.measure(Featurizer(3, window, 1, guarded))
+
+    def aftermath(self) -> Expr:
+        return self.impact.total_energy("after") >> AFTERMATH_SHIFT
 
     def trigger(self, level: int, moving: int, weightless: int) -> Trigger:
         impact = self.impact
         guards = (
-            Feature("the wearer moves on", "", impact.total_energy("after") >> 7 > moving),
+            Feature("the wearer moves on", "", self.aftermath() > moving),
             Feature("the device was dropped", "", impact.weightless() > weightless),
         )
         stored = StoredFeaturizer.of(Featurizer(3, impact.window, 1, guards))
@@ -145,7 +98,7 @@ class FallTrainer:
         usual = np.quantile(
             self.guarded[falls], 1 - spared * RESTLESS_SHARE / WEAKEST_SHARE, axis=0, method="higher"
         )
-        published = sensor.energy_at(MOVING_G) * self.impact.phase("after").count >> 7
+        published = sensor.energy_at(MOVING_G) * self.impact.phase("after").count >> AFTERMATH_SHIFT
         moving = max(published, int(usual[0] * MOVING_MARGIN**2))
         weightless = max(int(WEIGHTLESS_SECONDS * (self.problem.input.rate_hz or 0)), int(usual[1]))
         passed = (peaks.height > level) & (self.guarded <= [moving, weightless]).all(axis=1)
@@ -189,13 +142,8 @@ class FallTrainer:
         pipeline, passed, columns = self.fit(fitted)
         features = self.features[:, columns]
         scores = pipeline.classifier.scores(features)
-        tables = (
-            self.peaks.starts,
-            features,
-            scores,
-            pipeline.classifier.confidence.apply(scores),
-            scores.argmax(axis=1),
-        )
+        confidence = pipeline.classifier.confidence.apply(scores)
+        tables = self.peaks.starts, features, scores, confidence, scores.argmax(axis=1)
 
         def decisions(number: int, part: int) -> Decisions:
             rows = np.arange(*np.searchsorted(self.peaks.recording, [number, number + 1]))
@@ -281,20 +229,5 @@ def within_budget(pipeline: Pipeline, budget: Budget) -> Pipeline:
 
 
 def train_falls(dataset: Dataset, options: TrainOptions, progress: Progress) -> Pipeline:
-    given = [
-        f"--{name.replace('_', '-')}"
-        for name in UNSUPPORTED.split()
-        if getattr(options, name) not in (None, ())
-    ]
-    given += (
-        ["--parts"] * (str(options.parts) != "1")
-        + ["--decode"] * options.decode
-        + ["--none"] * bool(options.none)
-    )
-    given += ["a range in --set"] * any(map(parse_range, options.settings.values()))
-    if given:
-        raise InputError(
-            f"A triggered model decides on each peak alone, without a search. Leave out {given[0]}."
-        )
     progress("Finding the peaks")
     return within_budget(FallTrainer(*fall_problem(dataset, options)).train(progress), Budget.of(options))

@@ -93,8 +93,34 @@ class TrainOptions:
                 raise InputError(
                     f"--{name.replace('_', '-')} needs a class for no event. Name it with --none."
                 )
+        if self.trigger and (unsupported := self.not_for_triggers()):
+            raise InputError(
+                f"A triggered model decides on each peak alone, without a search. Leave out {unsupported[0]}."
+            )
         if self.decodes and str(self.window).lower() == WHOLE_RECORDING:
             raise InputError("Events need continuous streams, not --window recording. Give a length.")
+
+    def not_for_triggers(self) -> list[str]:
+        names = (
+            "hop",
+            "parts",
+            "select",
+            "max_features",
+            "derive",
+            "none",
+            "decode",
+            "counted",
+            "trials",
+            "seconds",
+            "pick",
+        )
+        plain, unused = (
+            TrainOptions(),
+            [name for name in DECODER_SETTINGS if name not in ("threshold", "hold_off")],
+        )
+        given = [name for name in (*names, *unused) if str(getattr(self, name)) != str(getattr(plain, name))]
+        ranges = ["a range in --set"] * any(map(parse_range, self.settings.values()))
+        return [f"--{name.replace('_', '-')}" for name in given] + ranges
 
     @property
     def decodes(self) -> bool:

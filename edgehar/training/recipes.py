@@ -29,7 +29,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "derive": "skeleton",
         "features": "gesture",
         "model": "logistic",
-        "settings": {"c": 0.2},
+        "settings": {"c": 0.1},
     },
     "segments": {
         "features": "min,max,mean,median,sample_std,q1,q3",
