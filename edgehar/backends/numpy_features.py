@@ -1,28 +1,35 @@
 """Compute features with NumPy: the reference that training uses and every export is held to."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edgehar.ir.expr import REDUCTIONS, Expr, is_window_leaf, walk
+from edgehar.backends.numpy_runs import running_extreme, running_ranks, runs_of
+from edgehar.ir.expr import REDUCTIONS, Expr, walk
 from edgehar.ir.featurizer import Featurizer, has_fixed_range, is_independent
-from edgehar.ir.interpreter import Array, apply, dtype_for, evaluate
+from edgehar.ir.interpreter import CACHED, Array, dtype_for, evaluate, operation
 
 # A piece of this many samples keeps every intermediate array in the processor's cache.
 PIECE_SAMPLES = 1 << 15
-GATHERED_ELEMENTS = 1 << 18
+GATHERED_ELEMENTS = 1 << 16
+# With fewer windows than this, the cost of a call outweighs its work, so like operations run as one.
+FEW_WINDOWS = 2000
+LONGEST_SORTED = 512  # beyond this, SciPy's heaps are quicker
 
 
-def running_extreme(terms: Array, count: int, pick: np.ufunc) -> Array:
-    """The extreme of every run of `count` terms, by doubling the run."""
-    covered = 1
-    while covered < count:
-        step = min(covered, count - covered)
-        terms = pick(terms[:-step], terms[step:])
-        covered += step
-    return terms
+@lru_cache(CACHED)
+def leaves_of(term: Expr) -> list[Expr]:
+    def is_leaf(step: Expr) -> bool:
+        return step.op in ("tap", "position") or not step.per_sample
+
+    return [step for step in walk([term], is_leaf) if is_leaf(step) and step.op != "const"]
+
+
+def filled(values: Array, *shape: int) -> Array:
+    return values if values.shape == shape else np.broadcast_to(values, shape)
 
 
 class Piece:
@@ -30,49 +37,74 @@ class Piece:
 
     def __init__(self, samples: Array, starts: Array, window: int) -> None:
         self.samples, self.starts, self.window = samples, starts, window
+        steps = np.diff(starts)
+        regular = len(steps) > 0 and steps.min() == steps.max() > 0
+        self.rows = slice(0, starts[-1] + 1, steps[0]) if regular else starts  # a slice copies nothing
         self.signals: dict[Expr, Array] = {}
         self.values: dict[Expr, Array] = {}
-        self.sorted: dict[tuple[Expr, ...], Array] = {}
+        self.sorted: dict[tuple[Expr, ...], Any] = {}
 
     def signal(self, source: Expr) -> Array:
         if source not in self.signals:
-            inputs = [step for step in walk([source]) if step.op == "input"]
-            columns = {step: self.samples[:, step.attr[0]].astype(np.int32) for step in inputs}
-            self.signals[source] = evaluate(source, columns)
+            if source.op == "input":
+                self.signals[source] = np.ascontiguousarray(self.samples[:, source.attr[0]])
+            else:
+                inputs = {step: self.signal(step) for step in walk([source]) if step.op == "input"}
+                self.signals[source] = evaluate(source, inputs)
         return self.signals[source]
 
-    def compute(self, root: Expr) -> Array:
-        if root not in self.values:
-            if root.op not in REDUCTIONS:
-                value = apply(root, [self.compute(argument) for argument in root.args])
+    def compute(self, steps: list[Expr]) -> None:
+        """Steps that do the same to different arguments."""
+        count = len(self.starts)
+        if len(steps) > 1 and count < FEW_WINDOWS:
+            arguments = zip(*(step.args for step in steps), strict=True)
+            stacks = (np.array([filled(self.values[each], count) for each in same]) for same in arguments)
+            widest = max(steps, key=lambda step: dtype_for(step, *step.args) is np.int64)
+            self.values.update(zip(steps, filled(operation(widest)(*stacks), len(steps), count), strict=True))
+            return
+        for step in steps:
+            if step.op in REDUCTIONS:
+                self.values[step] = self.independent(step) if is_independent(step) else self.dependent(step)
             else:
-                value = self.independent(root) if is_independent(root) else self.dependent(root)
-            self.values[root] = value
-        return self.values[root]
+                self.values[step] = operation(step)(*[self.values[argument] for argument in step.args])
 
     def independent(self, reduction: Expr) -> Array:
         """Each term is computed once, however many windows hold it."""
         term, start, stop = reduction.args
         end, count = len(self.samples), stop.low - start.low
-        taps = [step for step in walk([term], is_window_leaf) if step.op == "tap"]
-        given = {tap: self.signal(tap.args[0])[start.low - tap.lag : end - tap.lag] for tap in taps}
-        terms = np.broadcast_to(evaluate(term, given), end - start.low)
+        given = {
+            tap: self.signal(tap.args[0])[start.low - tap.lag : end - tap.lag] for tap in leaves_of(term)
+        }
+        terms = filled(evaluate(term, given), end - start.low)
         if reduction.op == "sum":
             running = np.zeros(len(terms) + 1, dtype_for(reduction))
-            np.cumsum(terms, dtype=running.dtype, out=running[1:])  # may wrap; the differences are exact
-            sums: Array = running[count:].take(self.starts) - running.take(self.starts)
+            running[1:] = terms
+            np.cumsum(running, out=running)  # may wrap; the differences are exact
+            sums: Array = running[count:][self.rows] - running[self.rows]
             return sums
         if reduction.op != "rank":
-            pick = np.minimum if reduction.op == "least" else np.maximum
-            return running_extreme(terms, count, pick).take(self.starts)
-        if len(self.starts) * count > 8 * end and dtype_for(term) == np.int32:
+            return running_extreme(terms, count, np.minimum if reduction.op == "least" else np.maximum)[
+                self.rows
+            ]
+        return self.rank(reduction, terms, count)
+
+    def rank(self, reduction: Expr, terms: Array, count: int) -> Array:
+        rank, is_dense = reduction.attr[0], 4 * len(self.starts) > len(terms)
+        if count <= LONGEST_SORTED and is_dense:
+            ranks = self.sorted.get(reduction.args) or running_ranks(terms, count)
+            self.sorted = {reduction.args: ranks}  # one signal's at a time, as they are large
+            return np.asarray(ranks(rank)[self.rows])
+        if len(self.starts) * count > 32 * len(terms) and dtype_for(reduction) is np.int32:
             from scipy.ndimage import rank_filter
 
-            ranked: Array = rank_filter(terms.astype(np.int32), reduction.attr[0], size=count)
-            return ranked.take(self.starts + count // 2)
-        if reduction.args not in self.sorted:
-            self.sorted[reduction.args] = np.sort(sliding_window_view(terms, count)[self.starts], axis=1)
-        return self.sorted[reduction.args][:, reduction.attr[0]]
+            ranked: Array = rank_filter(terms.astype(np.int32), rank, size=count)[count // 2 :][self.rows]
+            return ranked
+        if reduction.args not in self.sorted:  # NumPy sorts 32 bits with vector instructions
+            rows = runs_of(terms, count)[self.rows].astype(dtype_for(reduction), order="C")
+            rows.sort(axis=1)
+            self.sorted[reduction.args] = rows
+        column: Array = self.sorted[reduction.args][:, rank]
+        return column
 
     def dependent(self, reduction: Expr) -> Array:
         rows = max(1, GATHERED_ELEMENTS // self.window)
@@ -81,34 +113,31 @@ class Piece:
         )
 
     def gathered(self, reduction: Expr, rows: slice) -> Array:
-        """Lay the windows out as rows, for terms that differ from one window to the next."""
+        """Lay the windows out side by side, for terms that differ from one window to the next."""
         term, start, stop = reduction.args
-        starts, positions = self.starts[rows], np.arange(start.low, stop.high)
-
-        def column(value: Expr) -> Array:
-            return np.broadcast_to(self.compute(value), len(self.starts))[rows, None]
+        starts, positions = self.starts[rows], np.arange(start.low, stop.high)[:, None]
 
         def leaf(step: Expr) -> Array:
             if step.op == "tap":
-                runs = sliding_window_view(self.signal(step.args[0]), len(positions))
-                return np.asarray(runs[starts + (start.low - step.lag)])
-            return positions if step.op == "position" else column(step)
+                runs = runs_of(self.signal(step.args[0]), len(positions))[starts + (start.low - step.lag)]
+                # NumPy is quickest along the axis that lies in a row in memory, if that is the longer one.
+                return runs.T.astype(dtype_for(step), order="C" if len(starts) > len(positions) else "F")
+            return positions if step.op == "position" else filled(self.values[step], len(self.starts))[rows]
 
-        def is_leaf(step: Expr) -> bool:
-            return step.op in ("tap", "position") or not step.per_sample
-
-        given = {step: leaf(step) for step in walk([term], is_leaf) if is_leaf(step) and step.op != "const"}
-        terms = np.broadcast_to(evaluate(term, given), (len(starts), len(positions)))
+        terms = filled(
+            evaluate(term, {step: leaf(step) for step in leaves_of(term)}), len(positions), len(starts)
+        )
         if reduction.op == "rank":
-            return np.sort(terms, axis=1)[:, reduction.attr[0]]
+            return np.asarray(np.sort(terms, axis=0)[reduction.attr[0]])
         pick, empty = {
             "sum": (np.add, 0),
             "least": (np.minimum, term.high),
             "greatest": (np.maximum, term.low),
         }[reduction.op]
+        dtype = dtype_for(reduction, term)
         if not has_fixed_range(reduction):
-            terms = np.where((positions >= column(start)) & (positions < column(stop)), terms, empty)
-        reduced: Array = pick.reduce(terms, axis=1, dtype=np.int64)
+            terms = np.where((positions >= leaf(start)) & (positions < leaf(stop)), terms, dtype(empty))
+        reduced: Array = pick.reduce(terms, axis=0, dtype=dtype)
         return reduced
 
 
@@ -126,6 +155,8 @@ def compute_features(featurizer: Featurizer, samples: NDArray[np.int16], starts:
     for rows in pieces(starts, featurizer.window):
         first, last = starts[rows][[0, -1]]
         piece = Piece(samples[first : last + featurizer.window], starts[rows] - first, featurizer.window)
+        for steps in featurizer.batches:
+            piece.compute(steps)
         for column, feature in zip(columns, featurizer.features, strict=True):
-            column[rows] = piece.compute(feature.value)
+            column[rows] = piece.values[feature.value]
     return columns.T

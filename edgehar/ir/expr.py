@@ -115,7 +115,7 @@ class Expr:
         """The same value, under a name that generated code gives its variable."""
         return node(self.op, *self.args, attr=self.attr, name=name, routine=self.routine)
 
-    @property
+    @functools.cached_property
     def per_sample(self) -> bool:
         return bool(self.reads & (Reads.TAP | Reads.POSITION))
 

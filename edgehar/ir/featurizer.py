@@ -9,6 +9,7 @@ from functools import cached_property
 from edgehar import limits
 from edgehar.ir.expr import REDUCTIONS, Expr, Reads, require, walk
 
+LONG = ("call", "coarse_log2", "isqrt")
 FEATURE_LIMIT = 1 << 24  # exact in float32, as scikit-learn's trees and ONNX's need
 
 
@@ -61,6 +62,20 @@ class Featurizer:
     @cached_property
     def steps(self) -> list[Expr]:
         return walk(feature.value for feature in self.features)
+
+    @cached_property
+    def batches(self) -> list[list[Expr]]:
+        """The values of the window, arguments first. Those in one list apply one of the LONG operations to
+        different arguments, so an array library can run them side by side."""
+        levels: dict[Expr, int] = {}
+        batches: dict[tuple[int, bool, object], list[Expr]] = {}
+        for step in self.steps:
+            is_long = step.op in LONG
+            levels[step] = max((levels[argument] for argument in step.args), default=0) + is_long
+            if step.reads in (Reads.REDUCED, Reads.NOTHING):
+                kind = step.routine or step.op if is_long else step
+                batches.setdefault((levels[step], not is_long, kind), []).append(step)
+        return [batches[key] for key in sorted(batches, key=lambda key: key[:2])]
 
     @property
     def reductions(self) -> list[Expr]:

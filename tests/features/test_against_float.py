@@ -8,6 +8,7 @@ from synthetic import wandering
 
 import edgehar
 from edgehar.backends.numpy_features import compute_features
+from edgehar.backends.numpy_runs import running_ranks, runs_of
 from edgehar.data.input_spec import InputSpec
 from edgehar.features.catalogue import KINDS, build_featurizer
 from edgehar.features.parts import in_parts
@@ -91,7 +92,7 @@ def test_a_feature_is_its_textbook_value(kind, window):
     np.testing.assert_allclose(found[:, 0], expected, relative, absolute + 1e-6)
 
 
-@pytest.mark.parametrize("window", [16, 21])
+@pytest.mark.parametrize("window", [16, 21, 100, 600])
 def test_dense_windows_equal_single_ones(window):
     featurizer, samples = build_featurizer("all", "ab", {}, window, 1), wandering(70_000, 2)
     dense = compute_features(featurizer, samples, np.arange(len(samples) - window + 1))
@@ -99,6 +100,14 @@ def test_dense_windows_equal_single_ones(window):
         assert np.array_equal(
             dense[start], compute_features(featurizer, samples[start:], np.zeros(1, int))[0]
         )
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 16, 33, 40, 41, 58, 128])
+@pytest.mark.parametrize("runs", [1, 17, 18, 100])
+def test_every_rank_of_every_run(count, runs):
+    values = wandering(count + runs - 1, 1)[:, 0]
+    ranks = running_ranks(values, count)
+    assert np.array_equal([ranks(rank) for rank in range(count)], np.sort(runs_of(values, count)).T)
 
 
 def test_magnitude():

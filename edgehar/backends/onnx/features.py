@@ -1,13 +1,8 @@
 """The featurizer as ONNX nodes. A signal is [batch, samples], and a value of the window [batch, 1]."""
 
-from collections import defaultdict
-
 from edgehar.backends.onnx.graph import Graph
 from edgehar.ir.expr import REDUCTIONS, Expr, Reads, walk
 from edgehar.ir.featurizer import Featurizer, has_fixed_range
-
-# Each of these is many nodes, and a runtime pays by the node, so equal ones run side by side.
-BATCHED = ("call", "coarse_log2", "isqrt")
 
 
 class FeatureNodes:
@@ -67,24 +62,14 @@ class FeatureNodes:
 
     def features(self) -> str:
         """[batch, features]."""
-        levels: dict[Expr, int] = {}
-        by_level: dict[int, list[Expr]] = defaultdict(list)
-        for step in self.featurizer.steps:
-            levels[step] = max((levels[argument] for argument in step.args), default=0) + (step.op in BATCHED)
-            if step.reads in (Reads.REDUCED, Reads.NOTHING):
-                by_level[levels[step]].append(step)
-        for _, steps in sorted(by_level.items()):
-            alike: dict[object, list[Expr]] = defaultdict(list)
-            for step in steps:
-                if step.op in BATCHED:
-                    alike[step.routine or step.op].append(step)
-            for same in alike.values():
-                self.side_by_side(same)
-            for step in steps:
-                if step.op in REDUCTIONS:
-                    self.values[step] = self.reduce(step)
-                elif step.op not in BATCHED:
-                    self.values[step] = self.graph.operation(step, [self.values[a] for a in step.args])
+        for steps in self.featurizer.batches:
+            step = steps[0]
+            if len(steps) > 1:  # a runtime pays by the node
+                self.side_by_side(steps)
+            elif step.op in REDUCTIONS:
+                self.values[step] = self.reduce(step)
+            else:
+                self.values[step] = self.graph.operation(step, [self.values[a] for a in step.args])
         return self.graph(
             "Concat", *(self.column(feature.value) for feature in self.featurizer.features), axis=1
         )
