@@ -6,13 +6,19 @@ For a long run: EDGEHAR_FUZZ_SEEDS=0:2000 pytest tests/test_random_pipelines.py 
 import os
 import random
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from parity import assert_parity
+from parity import assert_parity, run
+from support import need_tool
 from synthetic import around, wandering
 
 from edgehar import InputError
+from edgehar.backends.source.program import java_source
+from edgehar.decoding.decoder import Decoder
+from edgehar.device.comparison import first_difference
+from edgehar.device.runner import Outputs
 from edgehar.features.catalogue import KINDS, build_featurizer
 from edgehar.features.parts import in_parts
 from edgehar.ir import expr
@@ -21,7 +27,42 @@ from edgehar.ir.fixed import log2
 from edgehar.ir.window import Signal, Span
 from edgehar.models.family import FAMILIES
 
-SEEDS = range(*map(int, os.environ.get("EDGEHAR_FUZZ_SEEDS", "0:16").split(":")))
+SEEDS = range(*map(int, os.environ.get("EDGEHAR_FUZZ_SEEDS", "0:40").split(":")))
+BATCH = 20
+JAVA_MAIN = """
+import java.io.*;
+import java.lang.reflect.Array;
+
+class Main {
+    public static void main(String[] arguments) throws Exception {
+        for (int at = 1; at < arguments.length; ++at) stream(arguments[0], arguments[at]);
+    }
+
+    static void stream(String folder, String name) throws Exception {
+        String path = folder + "/" + name;
+        Class<?> type = Class.forName(name);
+        if (!(Boolean)type.getMethod("selfTest").invoke(null)) throw new AssertionError(name);
+        Object model = type.getConstructor().newInstance();
+        short[] sample = new short[type.getField("CHANNELS").getInt(null)];
+        byte[] bytes = java.nio.file.Files.readAllBytes(new File(path + ".in").toPath());
+        java.nio.ShortBuffer samples = java.nio.ByteBuffer.wrap(bytes).asShortBuffer();
+        OutputStream file = new BufferedOutputStream(new FileOutputStream(path + ".out"));
+        DataOutputStream out = new DataOutputStream(file);
+        for (int time = 0; samples.hasRemaining(); ++time) {
+            samples.get(sample);
+            int label = (Integer)type.getMethod("push", short[].class).invoke(model, sample);
+            if (label < 0) continue;
+            out.writeDouble(time);
+            out.writeDouble(label);
+            for (String field : new String[] {"features", "scores", "confidence"}) {
+                Object values = type.getField(field).get(model);
+                for (int n = 0; n < Array.getLength(values); ++n) out.writeDouble(Array.getDouble(values, n));
+            }
+        }
+        out.close();
+    }
+}
+"""
 SETTINGS = {
     "pieces": [1, 2, 3, 8, 32],
     "rounds": [1, 3, 20],
@@ -116,31 +157,64 @@ def hostile_samples(chance, featurizer):
     return np.concatenate([runs[:length], wandering(*shape, seed=length), spikes]).astype(np.int16)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_pipeline(seed, tmp_path):
-    chance = random.Random(seed)
+def random_pipeline(chance):
     while True:
         try:
             featurizer = random_featurizer(chance)
             break
         except InputError:
             continue  # a lag or a kind that does not fit the window
-    family = FAMILIES[chance.choice(sorted(FAMILIES))]
+    family, classes = FAMILIES[chance.choice(sorted(FAMILIES))], chance.choice([2, 2, 3, 6, 20])
     settings = {
         name: chance.choice(values) for name, values in SETTINGS.items() if name in family.model_fields
     }
-    pipeline = around(
-        featurizer, family.name, list(map(str, range(chance.choice([2, 2, 3, 6, 20])))), **settings
-    )
-    engine = "m2cgen" if pipeline.classifier.parent and chance.random() < 0.1 else "int"
-    small = (
-        engine == "int"
-        and featurizer.window <= 40
-        and len(featurizer.features) <= 8
-        and len(pipeline.labels) < 9
-    )
-    chips = [chance.choice(["avr", "avr", "cortex-m0plus", "cortex-m4f"])] * small
-    bundle = assert_parity(
-        pipeline, tmp_path, ["c", "java", "onnx", *chips], engine, hostile_samples(chance, featurizer)
-    )
-    shutil.rmtree(bundle.folder)
+    pipeline = around(featurizer, family.name, list(map(str, range(classes))), **settings)
+    if chance.random() < 0.1 and pipeline.classifier.parent:
+        return pipeline, "m2cgen"
+    if chance.random() < 0.2:
+        lengths = {name: chance.randint(1, 4) for name in ("vote", "shortest", "gap", "forget")}
+        factors = [[chance.choice([23, 50, 100]) for _ in range(classes)] for _ in range(classes)]
+        decoder = Decoder(
+            none=0, threshold=chance.choice([0, 9000]), factors=factors, counted=(1,), **lengths
+        )
+        pipeline = replace(pipeline, decoder=decoder)
+    return pipeline, "int"
+
+
+def assert_java_parity(cases, folder):
+    """All in one run of javac, which takes longer to start than all the rest."""
+    need_tool("javac")
+    sources = [folder / "Main.java"]
+    sources[0].write_text(JAVA_MAIN)
+    for name, (bundle, samples) in cases.items():
+        sources.append(folder / f"{name}.java")
+        sources[-1].write_text(java_source(bundle.pipeline, "model", name, engine=bundle.engine))
+        samples.astype(">i2").tofile(folder / f"{name}.in")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "--release", "8", "-d", folder, *sources)
+    run("java", "-XX:TieredStopAtLevel=1", "-cp", folder, "Main", folder, *cases)
+    for name, (bundle, samples) in cases.items():
+        ends = np.cumsum([1, 1, len(bundle.manifest.features), *[len(bundle.manifest.labels)] * 2])
+        rows = np.fromfile(folder / f"{name}.out", ">f8").reshape(-1, ends[-1])
+        last, label, *tables = np.split(rows, ends[:-1], axis=1)
+        actual = Outputs(
+            last[:, 0].astype(int) - bundle.pipeline.window + 1, label[:, 0].astype(int), *tables
+        )
+        assert first_difference(bundle, bundle.reference(samples), actual) is None, name
+
+
+@pytest.mark.parametrize("first", SEEDS[::BATCH])
+def test_random_pipelines(first, tmp_path):
+    cases = {}
+    for seed in range(first, min(first + BATCH, SEEDS.stop)):
+        print("seed", seed)
+        chance = random.Random(seed)
+        pipeline, engine = random_pipeline(chance)
+        sizes = pipeline.window / 40, len(pipeline.featurizer.features) / 8, len(pipeline.labels) / 8
+        chips = [chance.choice(["avr", "avr", "cortex-m0plus", "cortex-m4f"])] * (
+            engine == "int" and max(sizes) <= 1
+        )
+        samples = hostile_samples(chance, pipeline.featurizer)
+        bundle = assert_parity(pipeline, tmp_path / str(seed), ["c", "onnx", *chips], engine, samples)
+        cases[f"Seed{seed}"] = bundle, samples
+    assert_java_parity(cases, tmp_path)
+    shutil.rmtree(tmp_path)
