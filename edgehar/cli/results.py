@@ -104,7 +104,8 @@ def show_window_scores(pipeline: Pipeline) -> None:
     if record.test:
         people = f"the test people ({', '.join(record.test_subjects)})"
         tested = people if record.test_subjects else f"the {record.test_recordings} test recordings"
+        decoded = ", decoded and so delayed" * bool(pipeline.decoder)
         right = f"{int(record.test.confusion.trace()):,} of {record.test.windows:,} windows right"
-        say(f"Balanced accuracy on {tested}: {percent(record.test.balanced_accuracy)}; {right}.")
+        say(f"Balanced accuracy on {tested}{decoded}: {percent(record.test.balanced_accuracy)}; {right}.")
     elif record.test_recordings:
         say("The test data has no window within one of the model's labels, so there is no test score.")

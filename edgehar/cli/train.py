@@ -15,10 +15,6 @@ def option(text: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
-def event_option(text: str, metavar: str | None = None, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, show_default=False, rich_help_panel="Events")
-
-
 def parse_settings(pairs: list[str] | None) -> dict[str, str] | None:
     parts = [part.partition("=") for pair in pairs or [] for part in pair.split(",")]
     if not all(sign for _, sign, _ in parts):
@@ -79,37 +75,33 @@ def train(
         str | None, option("More channels: skeleton, or 'reach=hand-hip; bend=angle(A,B,C)'.", "FORMULAS")
     ] = None,
     none: Annotated[
-        str | None, event_option("The class for no event. Time between labels joins it.", "NAME", "--none")
+        str | None, option("The class for no event. Time between labels joins it.", "NAME", "--none")
     ] = None,
     decode: Annotated[
         bool | None,
-        event_option("Tune each of the next seven that is not given, as `auto` does.", None, "--decode"),
+        option("Tune each of the next seven that is not given, as `auto` does.", None, "--decode"),
     ] = None,
-    threshold: Annotated[str | None, event_option("The confidence that an event needs.", "0..1")] = None,
-    vote: Annotated[str | None, event_option("Give the commonest of this many decisions.", "N")] = None,
-    min_duration: Annotated[
-        str | None, event_option("How long a class must last to count.", "LENGTH")
-    ] = None,
-    gap: Annotated[str | None, event_option("A pause that a sustained event survives.", "LENGTH")] = None,
+    threshold: Annotated[str | None, option("The confidence that an event needs.", "0..1")] = None,
+    vote: Annotated[str | None, option("Give the commonest of this many decisions.", "N")] = None,
+    min_duration: Annotated[str | None, option("How long a class must last to count.", "LENGTH")] = None,
+    gap: Annotated[str | None, option("A pause that a sustained event survives.", "LENGTH")] = None,
     hold_off: Annotated[
-        str | None, event_option("After an event, it cannot repeat for this long.", "LENGTH")
+        str | None, option("After an event, it cannot repeat for this long.", "LENGTH")
     ] = None,
     transitions: Annotated[
-        str | None, event_option("learned, off, or 'sit>stand=likely,sit>*=implausible'.", "RULES")
+        str | None, option("learned, off, or 'sit>stand=likely,sit>*=implausible'.", "RULES")
     ] = None,
-    forget: Annotated[str | None, event_option("Idle time after which transitions lapse.", "LENGTH")] = None,
-    counted: Annotated[str | None, event_option("Classes whose every repetition is an event.", "A,B")] = None,
-    peak: Annotated[
-        str | None, event_option("A channel or feature whose peak events report.", "NAME")
-    ] = None,
-    recall: Annotated[float | None, event_option("Find at least this share of the events.", "0..1")] = None,
-    false_alarms: Annotated[float | None, event_option("Raise at most this many an hour.", "N")] = None,
+    forget: Annotated[str | None, option("Idle time after which transitions lapse.", "LENGTH")] = None,
+    counted: Annotated[str | None, option("Classes whose every repetition is an event.", "A,B")] = None,
+    peak: Annotated[str | None, option("A channel or feature whose peak events report.", "NAME")] = None,
+    recall: Annotated[float | None, option("Find at least this share of the events.", "0..1")] = None,
+    false_alarms: Annotated[float | None, option("Raise at most this many an hour.", "N")] = None,
     trigger: Annotated[
-        bool | None, event_option("Decide only on peaks of acceleration, as for falls.", None, "--trigger")
+        bool | None, option("Decide only on peaks of acceleration, as for falls.", None, "--trigger")
     ] = None,
     fixed_mounting: Annotated[
         bool,
-        event_option("The fall detector always sits the same way on the body.", None, "--fixed-mounting"),
+        option("The fall detector always sits the same way on the body.", None, "--fixed-mounting"),
     ] = False,
     folds: Annotated[int | None, option("Of validation. Default: 5.", "N")] = None,
     seed: Annotated[int | None, option("Default: 0.", "N")] = None,

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from edgehar.data.names import choose
-from edgehar.decoding.decoder import MOST_DECISIONS, MOST_SAMPLES, MOST_VOTES, Decoder
+from edgehar.decoding.decoder import LIKELY, MOST_DECISIONS, MOST_SAMPLES, MOST_VOTES, Decoder
 from edgehar.errors import InputError
 from edgehar.ir.classifier import CONFIDENCE_ONE
 from edgehar.ir.interpreter import Array
@@ -89,6 +89,8 @@ class Choices:
             axes |= {"gap": [0], "hold_off": axes["hold_off"][:1]}
         is_given = transitions.lower() not in ("off", "learned", AUTO)
         counted = choose(pipeline.labels, names(options.counted), "--counted: the model")
+        if counted and options.hold_off is None:
+            axes["hold_off"] = [0]  # it would swallow repetitions that come faster than in the recordings
         return Choices(
             axes,
             {"none": fixed.none, "peak": fixed.peak, "counted": tuple(c for c in counted if c != fixed.none)},
@@ -107,7 +109,10 @@ class Choices:
 
     def decoder(self, settings: Settings, learned: Array) -> Decoder:
         values: dict[str, Any] = dict(zip(self.axes, settings, strict=True))
-        factors = learned if self.given_factors is None else self.given_factors
+        factors = self.given_factors
+        if factors is None and values["factors"]:
+            factors, counted = learned.copy(), list(self.fixed["counted"])
+            factors[counted, counted] = LIKELY
         values |= {"factors": factors} if values["factors"] else {"factors": None, "forget": 0}
         return Decoder(**values, **self.fixed)
 

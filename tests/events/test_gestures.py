@@ -32,6 +32,18 @@ def test_lifts_are_counted_and_waves_sustained_for_new_people(decoded, made_up):
     assert decoded.provenance.events.by == "person"
 
 
+def test_a_counted_class_may_repeat_though_it_never_did_in_training(made_up):
+    table = made_up.arm(2)
+    run = (table.label != table.label.shift()).cumsum()
+    lifts = run[table.label == "lift"].unique()
+    single = table[~run.isin([*lifts[1::3], *lifts[2::3]])]
+    options = {"recipe": "gesture", "transitions": "learned", "counted": "lift", "folds": 2, **ARM}
+    model = edgehar.train(single, **options)
+    assert model.decoder.factors[0, 0] == 100
+    assert model.decoder.hold_off == 0
+    assert edgehar.evaluate(model, made_up.arm(1, seed=3), **ARM).events.found[0] == 6
+
+
 def test_smoothing_is_off_unless_asked_for_and_then_judged_on_streams():
     assert trained().decoder is None
     table = recordings(people=1, length=900).assign(recording="one")
