@@ -1,9 +1,10 @@
 """Write outputs whole or not at all, and never over a file that edgehar did not write."""
 
+import glob
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edgehar.errors import InputError
@@ -39,13 +40,17 @@ def replacing(path: Path, is_ours: Recogniser) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block ends without an error."""
     check_writable(path, is_ours)
     target = path.resolve()
-    scratch = target.with_name(f".{target.stem[:100]}.{secrets.token_hex(4)}.partial{target.suffix}")
+    before, after = f".{target.stem[:100]}.", f".partial{target.suffix}"
+    scratch = target.with_name(before + secrets.token_hex(4) + after)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(target)
+        for abandoned in target.parent.glob(glob.escape(before) + "[0-9a-f]" * 8 + glob.escape(after)):
+            with suppress(OSError):  # left by a run that was killed
+                abandoned.unlink()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. It is as it was.") from error
     finally:

@@ -83,9 +83,8 @@ class Piece:
             sums: Array = running[count:][self.rows] - running[self.rows]
             return sums
         if reduction.op != "rank":
-            return running_extreme(terms, count, np.minimum if reduction.op == "least" else np.maximum)[
-                self.rows
-            ]
+            pick = np.minimum if reduction.op == "least" else np.maximum
+            return running_extreme(terms, count, pick)[self.rows]
         return self.rank(reduction, terms, count)
 
     def rank(self, reduction: Expr, terms: Array, count: int) -> Array:
@@ -121,8 +120,10 @@ class Piece:
             if step.op == "tap":
                 runs = runs_of(self.signal(step.args[0]), len(positions))[starts + (start.low - step.lag)]
                 # NumPy is quickest along the axis that lies in a row in memory, if that is the longer one.
-                return runs.T.astype(dtype_for(step), order="C" if len(starts) > len(positions) else "F")
-            return positions if step.op == "position" else filled(self.values[step], len(self.starts))[rows]
+                return np.asarray(runs.T, dtype_for(step), "C" if len(starts) > len(positions) else "F")
+            if step.op == "position":
+                return positions
+            return filled(self.values[step], len(self.starts))[rows]
 
         terms = filled(
             evaluate(term, {step: leaf(step) for step in leaves_of(term)}), len(positions), len(starts)

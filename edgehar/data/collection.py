@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+import clevercsv
 import pandas as pd
 
 from edgehar.data.formats import SUFFIXES, frame_table, tables_in
@@ -92,7 +93,7 @@ class Collection:
                 "is not text in one encoding. Give a table; if it is one, name its encoding with --encoding"
             )
             self._fail(member, InputError(f"{member.path} {problem}."), error)
-        except (OSError, csv.Error) as error:
+        except (OSError, csv.Error, clevercsv.Error) as error:
             self._fail(
                 member, InputError(f"Cannot read {member.path}: {getattr(error, 'strerror', error)}."), error
             )

@@ -1,0 +1,74 @@
+"""Earlier outputs survive a command that is killed, or that fills the disk."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+from support import cli
+from synthetic import recordings
+
+import edgehar
+
+resource = pytest.importorskip("resource", reason="needs POSIX limits and signals")
+
+# Runs the command line, and is killed as it is about to move its nth output into place.
+KILLED = """
+import os, signal, sys
+from edgehar.cli import main
+moves = iter(range(int(sys.argv[1]), 0, -1))
+sys.addaudithook(lambda event, args: event == "os.rename" and ".partial" in str(args[0])
+                 and next(moves) == 1 and os.kill(os.getpid(), signal.SIGKILL))
+main(sys.argv[2:])
+"""
+TRAIN = ("train", "data.csv", "-o", "m.edgehar", "--window", "32", "--folds", "2", "--model")
+EXPORT = ("export", "m.edgehar", "-o", "out")
+
+
+def contents(folder):
+    return {
+        path: path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and ".partial" not in path.name
+    }
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An export of one model, and another model that is about to replace it."""
+    monkeypatch.chdir(tmp_path)
+    recordings().to_csv("data.csv", index=False)
+    for command in ((*TRAIN, "logistic"), EXPORT, (*TRAIN, "forest")):
+        assert cli(*command).status == 0
+    return tmp_path
+
+
+@pytest.mark.parametrize("command", [(*TRAIN, "svm-linear"), EXPORT], ids=["train", "export"])
+def test_a_full_disk(command, project):
+    before = contents(project)
+    done = subprocess.run(
+        [sys.executable, "-B", "-m", "edgehar", *command],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("Error: Cannot write")) == (2, 1), done.stderr
+    assert "Traceback" not in done.stderr
+    assert contents(project) == before
+    assert not list(project.rglob("*.partial*"))
+
+
+@pytest.mark.parametrize("command", [(*TRAIN, "svm-linear"), EXPORT], ids=["train", "export"])
+def test_killed_while_writing(command, project):
+    before = contents(project)
+    done = subprocess.run([sys.executable, "-c", KILLED, "1", *command], capture_output=True)
+    assert done.returncode == -signal.SIGKILL
+    assert contents(project) == before
+
+
+def test_an_export_killed_between_two_files_is_mended_by_the_next(project):
+    edgehar.export("m.edgehar", "fresh")
+    assert subprocess.run([sys.executable, "-c", KILLED, "9", *EXPORT]).returncode == -signal.SIGKILL
+    assert cli(*EXPORT).status == 0
+    assert sorted(contents(project / "out").values()) == sorted(contents(project / "fresh").values())
+    assert not list(project.rglob("*.partial*"))
