@@ -18,7 +18,7 @@ from edgehar.ir.interpreter import Array
 from edgehar.models.family import FAMILIES, configure
 from edgehar.pipeline import Pipeline
 from edgehar.reporting.evidence import Evidence, Played, from_played, on_windows
-from edgehar.training.choosing import setups_for
+from edgehar.training.choosing import setup_for
 from edgehar.training.evaluation import labelled_recording, model_classes
 from edgehar.training.falls import FallTrainer
 from edgehar.training.fitting import Setup
@@ -98,7 +98,7 @@ def in_folds(pipeline: Pipeline, problem: Problem, progress: Progress) -> tuple[
         folds, played = trainer.folds, list(refit_falls(pipeline, trainer, decoder, progress))
     else:
         candidates = problem.candidates(pipeline.window, pipeline.hop, MOST_WINDOWS, int(options.parts))
-        (setup,) = setups_for(candidates, [configure(options.model, options.settings)], options)
+        setup = setup_for(candidates, configure(options.model, options.settings), options)
         if not decoder:
             return refit_windows(pipeline, setup, progress), candidates.folds
         has_every_class = candidates.labels == pipeline.labels

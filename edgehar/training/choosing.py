@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,36 +11,53 @@ from edgehar.limits import MAX_MODEL_FEATURES
 from edgehar.models.family import Family, configure
 from edgehar.pipeline import Pipeline
 from edgehar.provenance import Validation
-from edgehar.training.fitting import Chooser, Setup, every_column, summarise
+from edgehar.training.fitting import Setup, summarise
 from edgehar.training.options import TrainOptions
 from edgehar.training.problem import Candidates, Problem
 from edgehar.training.selection import Rankings
 from edgehar.training.selectors import SELECTORS, selected
 
 Progress = Callable[[str], None]
-# Cheapest first. A later set-up has to be this much better in validation to be taken.
-AUTO_FAMILIES, WORTH_A_LARGER_MODEL = ("logistic", "svm-rbf", "lightgbm"), 0.005
+# What `auto` tries, cheapest first: the family, its settings, and the share of the usual number of features.
+# With few people, fewer features or a stronger penalty often carry over better to new ones.
+SHORTLIST: tuple[tuple[str, dict[str, object], float], ...] = (
+    ("logistic", {}, 1 / 3),
+    ("logistic", {"c": 0.3}, 1),
+    ("logistic", {"c": 3}, 1),
+    ("svm-rbf", {}, 1),
+    ("lightgbm", {}, 1),
+)
+# A later set-up has to be this much better in validation to be taken.
+WORTH_A_LARGER_MODEL = 0.005
 USUAL_FEATURES, USUAL_FEATURES_A_CLASS = 32, 3
 # Without a budget, costs are weighed as on a small chip: flash, RAM, and instructions on two cores.
 USUAL_SCARCITY, USUAL_THRIFT = 1 / np.array([5000, 650, 400, 640]), 0.7
 
 
-def setups_for(candidates: Candidates, families: Sequence[Family], options: TrainOptions) -> list[Setup]:
-    """A set-up per family, each selecting features as the options say."""
-    offered, count = len(candidates.featurizer.features), options.max_features
-    if not count and (options.select == "forward" or not options.features or offered > MAX_MODEL_FEATURES):
-        usual = max(USUAL_FEATURES, USUAL_FEATURES_A_CLASS * len(candidates.labels))
-        count = None if options.select in SELECTORS else usual
-    shared: Chooser = every_column
-    if options.select in (None, "forward") and count and count < offered:
-        shared = Rankings(candidates.prices, USUAL_SCARCITY, USUAL_THRIFT).chooser(count)
+_rankings: WeakKeyDictionary[Candidates, Rankings] = WeakKeyDictionary()
 
-    def chooser(family: Family) -> Chooser:
-        if (method := options.select) in SELECTORS:
-            return lambda _, examples: selected(str(method), examples, family, count)
-        return shared
 
-    return [Setup(candidates, family, chooser(family)) for family in families]
+def setup_for(candidates: Candidates, family: Family, options: TrainOptions, share: float = 1) -> Setup:
+    """Selects features as the options say. Where they leave the number open, `share` of the usual."""
+    offered, count, method = len(candidates.featurizer.features), options.max_features, options.select
+    if method and method in SELECTORS:
+        return Setup(candidates, family, lambda _, examples: selected(method, examples, family, count))
+    if not count and (method == "forward" or not options.features or offered > MAX_MODEL_FEATURES):
+        count = round(share * max(USUAL_FEATURES, USUAL_FEATURES_A_CLASS * len(candidates.labels)))
+    if method == "none" or not count or count >= offered:
+        return Setup(candidates, family)
+    if candidates not in _rankings:
+        _rankings[candidates] = Rankings(candidates.prices, USUAL_SCARCITY, USUAL_THRIFT)
+    return Setup(candidates, family, _rankings[candidates].chooser(count), count)
+
+
+def shortlist(offers: Iterable[Candidates], options: TrainOptions) -> list[Setup]:
+    entries = SHORTLIST if options.model == "auto" else ((options.model, {}, 1),)
+    return [
+        setup_for(offer, configure(name, {**settings, **options.settings}), options, share)
+        for offer in offers
+        for name, settings, share in entries
+    ]
 
 
 def best_of(setups: Sequence[Setup], progress: Progress) -> tuple[Setup, Validation | None]:
@@ -55,30 +73,25 @@ def best_of(setups: Sequence[Setup], progress: Progress) -> tuple[Setup, Validat
 
 
 def nested_validation(
-    offers: Sequence[Candidates], families: Sequence[Family], options: TrainOptions, progress: Progress
+    offers: Sequence[Candidates], options: TrainOptions, progress: Progress
 ) -> Validation | None:
     """Make the whole choice again inside each fold. With few recordings, the best of many would flatter."""
     scores, folds = [], offers[0].folds
     for number, (fit, held) in enumerate(folds.splits, 1):
         progress(f"Nested validation, fold {number} of {len(folds.splits)}")
         whole = {offer.restricted(fit, options.folds): offer for offer in offers}
-        inner = [setup for offer in whole for setup in setups_for(offer, families, options)]
-        best, _ = best_of(inner, lambda _: None)
+        best, _ = best_of(shortlist(whole, options), lambda _: None)
         scores.append(best.score(None, whole[best.candidates].examples.take(held)))
     return summarise(scores, folds)
 
 
 def choose_plainly(problem: Problem, progress: Progress) -> Pipeline:
     options = problem.options
-    names = AUTO_FAMILIES if options.model == "auto" else [options.model]
-    families = [configure(name, options.settings) for name in names]
     progress("Computing features")
     offers = problem.offers(problem.windows())
-    best, validation = best_of(
-        [s for offer in offers for s in setups_for(offer, families, options)], progress
-    )
+    best, validation = best_of(shortlist(offers, options), progress)
     rivals = [offer for offer in offers if offer.featurizer.window == best.candidates.featurizer.window]
     if len(rivals) > 1:
-        validation = nested_validation(rivals, families, options, progress)
+        validation = nested_validation(rivals, options, progress)
     progress(f"Fitting {best.describe()} on all the training data")
     return best.pipeline(problem, validation)

@@ -18,7 +18,7 @@ from edgehar.models.family import FAMILIES, Family, configure, find_family
 from edgehar.pipeline import Pipeline
 from edgehar.provenance import EventValidation, Footprint, Validation
 from edgehar.training.budget import USUAL_TARGET, read_cost
-from edgehar.training.choosing import Progress, best_of, nested_validation, setups_for
+from edgehar.training.choosing import Progress, best_of, nested_validation, setup_for
 from edgehar.training.evaluation import none_of
 from edgehar.training.falls import train_falls
 from edgehar.training.fitting import Setup
@@ -138,7 +138,7 @@ def window_trainers(
             validation = nested_validation(rivals, [best.family], options, progress)
         return best.pipeline(problem, validation)
 
-    by_offer = [setups_for(offer, families, options) for offer in offers]
+    by_offer = [[setup_for(offer, family, options) for family in families] for offer in offers]
     return [partial(fit, setups) for setups in zip(*by_offer, strict=True)]
 
 

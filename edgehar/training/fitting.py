@@ -62,6 +62,7 @@ class Setup:
     candidates: Candidates
     family: Family
     choose: Chooser = every_column
+    count: int = 0  # of the features that forward selection takes
     fitted: dict[int | None, tuple[Classifier, Array]] = field(
         default_factory=dict, init=False, compare=False
     )
@@ -96,8 +97,9 @@ class Setup:
         candidates = self.candidates
         record = provenance_of(problem, self.family)
         names = (problem.labels[label] for label in sorted(problem.runs))
+        counted = {"max_features": self.count} if self.count else {}
         changes = {
-            "options": record.options | {"parts": candidates.parts},
+            "options": record.options | {"parts": candidates.parts} | counted,
             "left_out": tuple(name for name in names if name not in candidates.labels),
             "validation": validation,
         }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -30,7 +30,6 @@ CUTS = 3
 # Scores this close are equal for all that validation can tell, and the cheaper model is taken.
 NEAR_EQUAL = 0.002
 FAR_BEHIND = 0.025
-Finish = Callable[[Pipeline], Pipeline]
 
 
 class Outcome(Record):
@@ -75,8 +74,8 @@ def quietly() -> Iterator[None]:
 
 
 class Search:
-    def __init__(self, problem: Problem, finish: Finish) -> None:
-        self.problem, self.options, self.finish = problem, problem.options, finish
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.options = problem, problem.options
         self.budget = Budget.of(problem.options)
         self.space = Space(problem, self.budget)
         if not self.space.offers[0].folds.splits:
@@ -90,7 +89,7 @@ class Search:
         return [Outcome.model_validate(trial.user_attrs["outcome"]) for trial in done]
 
     def build(self, point: Point, validation: Validation | None = None) -> tuple[Pipeline, Reading | None]:
-        pipeline = self.finish(self.space.setup(point).pipeline(self.problem, validation))
+        pipeline = self.space.setup(point).pipeline(self.problem, validation)
         return pipeline, read_cost(pipeline, self.budget.target) if self.budget.target else None
 
     def validate(self, outcome: Outcome) -> dict[str, object]:
@@ -223,11 +222,10 @@ class Search:
         return tuple(points)
 
 
-def search(problem: Problem, progress: Progress, finish: Finish = lambda pipeline: pipeline) -> Pipeline:
-    """`finish` completes each model, with a decoder for instance, before it is measured."""
+def search(problem: Problem, progress: Progress) -> Pipeline:
     progress("Computing features")
     with quietly():
-        state = Search(problem, finish)
+        state = Search(problem)
         if problem.options.pick is None or not state.outcomes():
             state.run(progress)
         outcomes = state.outcomes()
@@ -241,9 +239,7 @@ def search(problem: Problem, progress: Progress, finish: Finish = lambda pipelin
             f"Trial {winner.trial} fitted where it was searched, but with {reading.footprint.compiler} "
             f"it needs {state.budget.shortfall(reading.needs)}. Search again with another --storage."
         )
-    counted = {"max_features": winner.point.features} if winner.point.features else {}
     record = {
-        "options": pipeline.provenance.options | counted,
         "footprint": reading and reading.footprint,
         "front": state.front(outcomes, winner),
         "trial": winner.trial,

@@ -11,7 +11,7 @@ from edgehar.ir.tables import Record
 from edgehar.models.family import configure, find_family
 from edgehar.provenance import Setting
 from edgehar.training.budget import Budget
-from edgehar.training.choosing import USUAL_SCARCITY, setups_for
+from edgehar.training.choosing import USUAL_SCARCITY, setup_for
 from edgehar.training.fitting import Setup
 from edgehar.training.options import parse_range
 from edgehar.training.problem import Problem
@@ -101,5 +101,6 @@ class Space:
     def setup(self, point: Point) -> Setup:
         candidates, family = self.offers[point.offer], configure(point.model, point.settings)
         if not point.features:
-            return setups_for(candidates, [family], self.options)[0]
-        return Setup(candidates, family, self.rankings(point.offer, point.thrift).chooser(point.features))
+            return setup_for(candidates, family, self.options)
+        chooser = self.rankings(point.offer, point.thrift).chooser(point.features)
+        return Setup(candidates, family, chooser, point.features)

@@ -1,0 +1,3 @@
+COMPILER = $(CC)
+SUFFIX = exe
+NEED_COMPILER = $(call need,$(COMPILER),gcc,gcc)

@@ -1,0 +1,3 @@
+name: "watch"
+build:
+  cmake: zephyr
