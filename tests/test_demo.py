@@ -18,7 +18,7 @@ from edgehar.exporting.bundle import Bundle
 
 EXPORTS = ROOT / "exports"
 # Target: the most flash, RAM and instructions a sample. Lower them when the generated code improves.
-CEILINGS = {"cortex-m4f": (0, 0, 0), "cortex-m0plus": (0, 0, 0)}
+CEILINGS = {"cortex-m4f": (2700, 428, 282), "cortex-m0plus": (3000, 528, 440)}
 
 
 def test_the_demo(tmp_path):

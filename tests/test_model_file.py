@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from support import cli
+from support import ROOT, cli
 from synthetic import recordings, trained, wandering
 
 import edgehar
@@ -85,3 +85,11 @@ def fuzz_model_file(model, path, seeds):
 @pytest.mark.parametrize("model", ["lightgbm", "svm-rbf", "bayes-gaussian", "logistic"])
 def test_fuzzed_files_never_crash(model, tmp_path):
     fuzz_model_file(model, tmp_path / "m", range(150))
+
+
+def test_a_file_of_format_1_still_gives_its_answers():
+    pipeline = edgehar.load_model(ROOT / "tests/models/format-1.edgehar")
+    decisions = pipeline.run(np.tile(pipeline.examples.astype(np.int16), (2, 1)))
+    assert decisions.label.tolist() == [0, 0, 1, 1, 1, 2, 2, 2, 1, 1, 1]
+    sums = decisions.features.sum(), decisions.scores.sum(), np.square(decisions.confidence).sum()
+    assert sums == (6091509, -13743, 9584999942)

@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -35,7 +34,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
-    for name in filter(lambda name: find_spec(f"edgehar.cli.{name}"), COMMANDS):
+    for name in COMMANDS:
         app.command(name)(getattr(import_module(f"edgehar.cli.{name}"), name))
     return app
 

@@ -216,7 +216,7 @@ def value_range(op: str, args: tuple[Expr, ...], attr: tuple[int, ...]) -> tuple
         case "low_bits", (a,):
             require(0 < attr[0] < 31, "low_bits keeps 1 to 30 bits.")
             mask = (1 << attr[0]) - 1
-            return (a.low & mask,) * 2 if a.op == "const" else (0, mask)
+            return (a.low & mask,) * 2 if a.low == a.high else (0, mask)
         case "and" | "xor", (a, b):
             require(is_truth(a) and is_truth(b), "& and ^ join comparisons only.")
             join = operator.and_ if op == "and" else operator.xor

@@ -135,7 +135,8 @@ def window_trainers(
         best, validation = best_of(setups, progress)
         rivals = [offer for offer in offers if offer.featurizer.window == best.candidates.featurizer.window]
         if len(rivals) > 1:
-            validation = nested_validation(rivals, [best.family], options, progress)
+            own = replace(options, model=best.family.name, settings=best.family.model_dump())
+            validation = nested_validation(rivals, own, progress)
         return best.pipeline(problem, validation)
 
     by_offer = [[setup_for(offer, family, options) for family in families] for offer in offers]

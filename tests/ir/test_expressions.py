@@ -61,6 +61,14 @@ def test_what_could_overflow_is_refused():
         expr.truncating_div(span.sum(x.now), span.max(x.now))
 
 
+def test_what_is_constant_is_folded():
+    x = Span.whole(8).sum(Signal.channel("x", 0).now)
+    zero = x - x
+    assert {value.op for value in (x < x, fixed.log2(zero), expr.where(x <= x, 3, x), (zero < 1) ^ 1)} == {
+        "const"
+    }
+
+
 def test_equal_reductions_are_shared():
     featurizer = build_featurizer("mean,variance,std,rms", ["x"], {}, 32, 16)
     assert len(featurizer.reductions) == 2
