@@ -27,7 +27,8 @@ SIZES = {"watch": (workloads.watch, 1), "hapt": (workloads.hapt, 1), "10 x hapt"
 # A child starts with its parent's peak, so a small process stands between.
 MEASURE = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
 )
 
 
@@ -36,7 +37,8 @@ def measured(command: str, folder: str) -> str:
         [sys.executable, "-c", MEASURE, sys.executable, "-m", "edgehar", *command.split()], cwd=folder
     )
     seconds, peak = map(float, output.split())
-    return f"{seconds:.{2 if seconds < 1 else 1}f} s, {peak / (2**20 if sys.platform == 'darwin' else 2**10):,.0f} MB"
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return f"{seconds:.{2 if seconds < 1 else 1}f} s, {megabytes:,.0f} MB"
 
 
 def write_copies(workload: workloads.Workload, copies: int, path: Path) -> None:

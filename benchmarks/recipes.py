@@ -1,4 +1,4 @@
-"""The `segments` recipe on the published split of AReM (Palumbo, Gallicchio, Pucci and Micheli; UCI data set 366).
+"""The `segments` recipe on the published split of AReM (Palumbo, Gallicchio, Pucci and Micheli; UCI 366).
 
     python benchmarks/recipes.py
 

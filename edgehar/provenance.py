@@ -103,7 +103,6 @@ class FrontPoint(Record):
     hop: int
     balanced_accuracy: float
     footprint: Footprint
-    fits: bool
 
 
 class Provenance(Record):

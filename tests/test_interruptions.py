@@ -72,3 +72,12 @@ def test_an_export_killed_between_two_files_is_mended_by_the_next(project):
     assert cli(*EXPORT).status == 0
     assert sorted(contents(project / "out").values()) == sorted(contents(project / "fresh").values())
     assert not list(project.rglob("*.partial*"))
+
+
+def test_an_export_never_takes_over_the_users_model_file(project):
+    before = (project / "m.edgehar").read_bytes()
+    assert cli("export", "m.edgehar", "-o", ".", "--name", "m").status == 0
+    assert edgehar.verify(project).passed
+    assert cli("export", "out/model.edgehar", "-o", ".", "--name", "m").status == 2
+    assert cli("export", "out/model.edgehar", "-o", ".", "--name", "other").status == 0
+    assert (project / "m.edgehar").read_bytes() == before

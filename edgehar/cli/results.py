@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -58,7 +59,7 @@ def show_front(record: Provenance) -> None:
             [
                 *(p.trial, p.model, p.features, f"{p.window}/{p.hop}", percent(p.balanced_accuracy)),
                 *cost_cells(p.footprint),
-                "chosen" if p.trial == record.trial else "" if p.fits else "over budget",
+                "chosen" * (p.trial == record.trial),
             ]
             for p in record.front
         ],
@@ -69,6 +70,8 @@ def show_model(pipeline: Pipeline) -> None:
     record = pipeline.provenance
     if record.front:
         show_front(record)
+        if pipeline.decoder:
+            say("Those costs are with the largest decoder that tuning could have chosen.")
     hop = "" if pipeline.trigger else f", hop {pipeline.hop}"
     say(
         f"Model: {record.model} on {len(pipeline.featurizer.features)} features, "
@@ -84,6 +87,8 @@ def show_model(pipeline: Pipeline) -> None:
     if not pipeline.trigger:
         show_window_scores(pipeline)
     show_model_events(pipeline)
+    if pipeline.decoder and pipeline.decoder.none is None and record.options.get("recipe") == "gesture":
+        say("The data has no idle time, so this model always reports one of its classes.")
     if not record.validation:
         say("Not validated: there is too little data to hold any back.")
     elif record.validation.by != "person":
@@ -95,6 +100,9 @@ def show_window_scores(pipeline: Pipeline) -> None:
     if validation := record.validation:
         if not pipeline.decoder or pipeline.decoder.none is None:
             show_classes(validation, pipeline.labels)
+        scored = zip(pipeline.labels, validation.recall, validation.precision, strict=True)
+        if unproven := [label for label, recall, precision in scored if math.isnan(recall + precision)]:
+            say(f"Never scored or never predicted in validation: {', '.join(unproven)}. Record more of them.")
         best_of = f"; the best of {validation.candidates} set-ups" * (validation.candidates > 1)
         say(
             f"Balanced accuracy of the integer model{', undecoded' * bool(pipeline.decoder)}: "

@@ -31,6 +31,7 @@ class InputSpec(BaseModel):
         Annotated[float, Field(ge=2.0**-MAX_SCALE_BITS, le=2.0**MAX_SCALE_BITS)], ...
     ]  # counts per unit
     rate_hz: Annotated[float, Field(ge=MIN_RATE_HZ, le=MAX_RATE_HZ)] | None = None
+    resampled: bool = False  # the training data had another rate, so that of other data cannot be assumed
     sensors: dict[str, tuple[int, ...]] = {}  # axes in the order x, y, z; a lone channel is a sensor too
     magnitudes: dict[str, Magnitude] = {}  # by sensor
     segment: Annotated[int, Field(ge=1, le=2**31)] | None = None  # samples, where a recording has one label
@@ -66,6 +67,7 @@ class InputSpec(BaseModel):
             units=dataset.units,
             scales=tuple(scales.tolist()),
             rate_hz=dataset.rate_hz if resample is None else check_rate(resample, "--resample"),
+            resampled=resample not in (None, dataset.rate_hz),
             sensors=groups,
             magnitudes={name: Magnitude.of(blocks, axes) for name, axes in groups.items()},
         )
@@ -86,6 +88,11 @@ class InputSpec(BaseModel):
     def by_recording(self, dataset: Dataset) -> Iterator[tuple[Recording, list[Stream]]]:
         """The same streams, with only one recording in memory at a time."""
         columns = self._columns(dataset)
+        if self.resampled and dataset.rate_hz is None:
+            raise InputError(
+                f"{dataset.source} has no rate, and the model was resampled to {self.rate_hz:g} Hz from "
+                "another. Say what the data's is with --rate."
+            )
         factors = np.array(self._factors(dataset, columns))
         scales = np.array(self.scales, np.float32)
         if self.magnitudes and dataset.recordings and not dataset.any_magnitude:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 from sklearn.model_selection import StratifiedGroupKFold
 
 from edgehar.data.twins import twin_groups
@@ -19,14 +18,9 @@ class Folds:
     splits: list[tuple[Indices, Indices]]  # the rows to fit on, and the rows to score
 
 
-def merged(keys: Sequence[Hashable], twins: Sequence[int]) -> Indices:
-    """A group per key, with keys that share an identical recording joined."""
-    sets = DisjointSet(range(len(keys)))
-    for names in (keys, twins):
-        first: dict[Hashable, int] = {}
-        for stream, name in enumerate(names):
-            sets.merge(stream, first.setdefault(name, stream))
-    return np.array([sets[stream] for stream in range(len(keys))])
+def numbered(keys: Sequence[Hashable]) -> Indices:
+    first: dict[Hashable, int] = {}
+    return np.array([first.setdefault(key, stream) for stream, key in enumerate(keys)])
 
 
 def by_group(labels: Indices, groups: Indices, count: int, seed: int) -> list[tuple[Indices, Indices]]:
@@ -61,19 +55,24 @@ def by_block(windows: Windows, twins: Indices, count: int) -> Folds:
 
 def make_folds(windows: Windows, count: int, seed: int) -> Folds:
     """The strictest kind of fold in which most classes can be both learned and scored."""
-    twins = twin_groups(windows.streams)
+    twins, labels = np.array(twin_groups(windows.streams)), windows.labels
+    sources, classes = twins[windows.stream], np.unique(labels)
     keys: dict[Literal["person", "recording"], list[Hashable]] = {
         "person": [stream.subject for stream in windows.streams],
         "recording": [(stream.subject, stream.recording) for stream in windows.streams],
     }
-    classes = np.unique(windows.labels)
     for by, key in keys.items():
-        groups = merged(key, twins)[windows.stream]
-        repeated = sum(len(np.unique(groups[windows.labels == label])) > 1 for label in classes)
+        groups = numbered(key)[windows.stream]
+        repeated = sum(np.ptp(groups[labels == c]) > 0 and np.ptp(sources[labels == c]) > 0 for c in classes)
         if 2 * repeated > len(classes):
-            folds = Folds(by, groups, by_group(windows.labels, groups, count, seed))
+            splits = by_group(labels, groups, count, seed)
+            # A copy of a scored recording is not learned from.
+            folds = Folds(
+                by, groups, [(fit[~np.isin(sources[fit], sources[held])], held) for fit, held in splits]
+            )
             break
     else:
-        folds = by_block(windows, np.array(twins), count)
-    usable = [(fit, held) for fit, held in folds.splits if len(np.unique(windows.labels[fit])) > 1]
-    return Folds(folds.by, folds.groups, usable)
+        folds = by_block(windows, twins, count)
+    usable = [(fit, held) for fit, held in folds.splits if len(np.unique(labels[fit])) > 1]
+    scored = {label for _, held in usable for label in np.unique(labels[held]).tolist()}
+    return Folds(folds.by, folds.groups, usable if len(scored) > 1 else [])

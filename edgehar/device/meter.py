@@ -50,13 +50,23 @@ class Cost:
     calls: list[int] = field(repr=False)  # and its instructions
 
 
+class TooLargeError(CheckError):
+    """The chip cannot hold the program, so it was not run."""
+
+    def __init__(self, message: str, flash: int = 0, ram: int = 0) -> None:
+        super().__init__(message)
+        self.flash, self.ram = flash, ram
+
+
 def check_fits(target: Target, flash: int, ram: int) -> None:
     for memory, needed, present in (("flash", flash, target.flash), ("RAM", ram, target.ram)):
         if needed > present:
-            raise CheckError(
+            raise TooLargeError(
                 f"The model does not fit the {target.chip}: it needs at least {needed:,} B of {memory}, "
                 f"and there are {present:,} B. "
-                f"Train it with --target {target.name} and a --{memory.lower()} budget."
+                f"Train it with --target {target.name} and a --{memory.lower()} budget.",
+                flash,
+                ram,
             )
 
 

@@ -12,7 +12,7 @@ from edgehar.exporting.binding import Binding
 from edgehar.exporting.bundle import NAME_PATTERN, VECTORS, Bundle, Manifest, float_engine
 from edgehar.exporting.extras import extras, resampler_context
 from edgehar.exporting.firmware import Replay, arduino_library, firmware_generated, firmware_sources
-from edgehar.exporting.folder import digest, write_folder
+from edgehar.exporting.folder import digest, is_users, write_folder
 from edgehar.exporting.templating import Context, render, render_library
 from edgehar.exporting.vectors import known_answers
 from edgehar.pipeline import ModelSource, Pipeline, load_model
@@ -44,9 +44,8 @@ def java_class_name(name: str) -> str:
 
 def check_package(package: str) -> None:
     parts = package.split(".")
-    if package and not all(
-        re.fullmatch(r"[A-Za-z]\w*", part, re.ASCII) and part not in KEYWORDS for part in parts
-    ):
+    valid = all(re.fullmatch(r"[A-Za-z]\w*", part, re.ASCII) and part not in KEYWORDS for part in parts)
+    if package and (not valid or parts[0] == "java"):  # the JVM keeps java.* for itself
         raise InputError(f"{package!r} is not a Java package. Give one such as com.example.activity.")
 
 
@@ -98,9 +97,10 @@ def export(
     contents = {file: text.encode() for file, text in texts.items()}
     contents[f"onnx/{name}.onnx"] = onnx_model(pipeline, name, floats).SerializeToString(deterministic=True)
     contents[f"arduino/{name}.zip"] = arduino_library(context, replay, c_code)
-    manifest = Manifest.model_validate(
-        described | {"files": {f: digest(c) for f, c in sorted(contents.items())}}
-    )
+    owned = {file: digest(content) for file, content in sorted(contents.items())}
+    if is_users(Path(folder), f"{name}.edgehar", model):
+        del owned[f"{name}.edgehar"]
+    manifest = Manifest.model_validate(described | {"files": owned})
     kept = write_folder(Path(folder), contents, manifest.model_dump_json(indent=2).encode() + b"\n", editable)
     return Bundle(Path(folder), manifest, kept)
 

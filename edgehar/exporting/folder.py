@@ -1,6 +1,7 @@
 """Write an export's files together, replacing only what an earlier export wrote and nobody has changed."""
 
 import hashlib
+import os
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -15,13 +16,24 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
+def earlier_files(folder: Path) -> dict[str, str]:
+    return read_record(Written, folder / MANIFEST).files if (folder / MANIFEST).exists() else {}
+
+
+def is_users(folder: Path, name: str, source: object) -> bool:
+    """Whether a model file in the folder was trained into it. An export then uses it, but never owns it."""
+    path, earlier = folder / name, earlier_files(folder).get(name)
+    is_source = isinstance(source, str | os.PathLike) and path.resolve() == Path(source).resolve()
+    return path.is_file() and (earlier is None or (is_source and digest(path.read_bytes()) != earlier))
+
+
 def write_folder(
     folder: Path, contents: Mapping[str, bytes], manifest: bytes, editable: Collection[str] = ()
 ) -> tuple[str, ...]:
     """Returns those of the `editable` files that the user has changed. They stay as they are."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give a folder for the export.")
-    earlier = read_record(Written, folder / MANIFEST).files if (folder / MANIFEST).exists() else {}
+    earlier = earlier_files(folder)
     present = {
         name: digest((folder / name).read_bytes())
         for name in {*contents, *earlier}

@@ -124,14 +124,12 @@ def front(points: Sequence[FrontPoint], chosen: int | None) -> Figure:
     flash, scores = np.array(sorted((p.footprint.flash, p.balanced_accuracy) for p in points)).T
     axes.step(flash, np.maximum.accumulate(scores), where="post", color=style.SOFT)
     for title, face, size, own in (
-        ("Within the budget", style.ACCENT, 30, [p for p in points if p.fits]),
-        ("Over the budget", "white", 30, [p for p in points if not p.fits]),
+        ("Within the budget", style.ACCENT, 30, points),
         ("This model", style.WRONG, 90, [p for p in points if p.trial == chosen]),
     ):
         if own:
             x, y = np.array([(p.footprint.flash, p.balanced_accuracy) for p in own]).T
-            edge = style.MUTED if face == "white" else face
-            axes.scatter(x, y, s=size, color=face, edgecolors=edge, label=title, zorder=3)
+            axes.scatter(x, y, s=size, color=face, label=title, zorder=3)
     axes.set(
         xlabel=f"Flash on {style.short(points[0].footprint.target)}", ylabel="Validated balanced accuracy"
     )

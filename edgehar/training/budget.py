@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from edgehar.backends.source.program import c_files
-from edgehar.device.meter import measure
+from edgehar.device.meter import TooLargeError, measure
 from edgehar.device.targets import find_target
 from edgehar.exporting.vectors import hostile_windows
 from edgehar.ir.interpreter import Array
@@ -22,7 +22,7 @@ USUAL_TARGET, PLAIN_TARGET = "cortex-m4f", "cortex-m0plus"
 # For paths that the measured data did not take.
 INSTRUCTION_MARGIN, WORST_MARGIN, STACK_MARGIN = 1.03, 1.08, 8
 # A plain core spends about this much more than a rich one on well-chosen features.
-PLAIN_TO_RICH = 1.6
+PLAIN_TO_RICH, AVR_TO_RICH = 1.6, 8
 MOST_REAL_SAMPLES = 6000
 
 
@@ -36,25 +36,18 @@ def read_cost(pipeline: Pipeline, target: str) -> Reading:
     """Run each class's example, then hostile input. The budget must hold for the dearest class."""
     window, hop = pipeline.window, pipeline.hop
     run = -(-window // hop) * hop
-    real = np.resize(
-        pipeline.examples,
-        (
-            window + max(run, min(len(pipeline.examples), MOST_REAL_SAMPLES)) // hop * hop + run,
-            pipeline.featurizer.channels,
-        ),
-    )
+    length = window + max(run, min(len(pipeline.examples), MOST_REAL_SAMPLES)) // hop * hop + run
+    real = np.resize(pipeline.examples, (length, pipeline.featurizer.channels))
     hostile = [np.resize(each, (run, real.shape[1])) for each in hostile_windows(window, real.shape[1])]
+    samples = np.concatenate([real, *hostile]).astype(np.int16)
     with TemporaryDirectory(prefix="edgehar-") as folder:
         for name, text in c_files(pipeline, "model").items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        cost = measure(
-            folder,
-            "model",
-            np.concatenate([real, *hostile]).astype(np.int16),
-            target,
-            window,
-            until=len(real),
-        )
+        try:
+            cost = measure(folder, "model", samples, target, window, until=length)
+        except TooLargeError as error:
+            sizes = {"flash": error.flash, "ram": error.ram, "instructions": 0, "worst_instructions": 0}
+            return Reading(Footprint(target=target, compiler="", **sizes), tuple(sizes.values()))
     dearest = float(np.reshape(cost.calls[window : len(real)], (-1, hop)).mean(axis=1).max())
     footprint = Footprint(
         target=target,
@@ -94,9 +87,7 @@ class Budget:
         """The limits in the measures of the cost estimate. The other kind of core gets its usual share."""
         flash, ram, mean, worst = self.limits
         time = min(mean, worst / min(hop, 8))
-        rich = (
-            time if self.target == USUAL_TARGET else time / PLAIN_TO_RICH / (6 if self.target == "avr" else 1)
-        )
+        rich = time / {USUAL_TARGET: 1, "avr": AVR_TO_RICH}.get(self.target or "", PLAIN_TO_RICH)
         return np.array([flash, ram, rich, rich * PLAIN_TO_RICH])
 
     def shortfall(self, needs: tuple[float, ...]) -> str:

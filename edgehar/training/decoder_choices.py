@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from edgehar.data.names import choose
+from edgehar.data.names import choose, listing
 from edgehar.decoding.decoder import LIKELY, MOST_DECISIONS, MOST_SAMPLES, MOST_VOTES, Decoder
 from edgehar.errors import InputError
 from edgehar.ir.classifier import CONFIDENCE_ONE
@@ -118,5 +118,16 @@ class Choices:
 
 
 def none_class(labels: Sequence[str], options: TrainOptions) -> int | None:
-    """None also where no window has that class."""
-    return None if options.none is None else find_label(labels, options.none)
+    """None also where a recipe's own class has no window, as in data with one label a file."""
+    if options.none is None:
+        return None
+    found = find_label(labels, options.none)
+    asked = any(
+        value not in (None, AUTO) for value in (options.recall, options.false_alarms, options.threshold)
+    )
+    if found is None and (asked or not options.recipe):
+        raise InputError(
+            f"No window has the class {options.none!r}, and none lies between labels. "
+            f"Give --none one of {listing(labels)}, or record some idle time."
+        )
+    return found

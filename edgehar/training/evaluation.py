@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgehar.data.loading import DataSource, load_data
-from edgehar.data.names import listing
+from edgehar.data.names import identity, listing
 from edgehar.data.recording import Dataset, Stream
 from edgehar.data.windows import Windows
 from edgehar.decoding.decoder import Decoder
@@ -31,12 +31,12 @@ Runner = Callable[[NDArray[np.int16], Array], Decisions]
 
 
 def novelty(pipeline: Pipeline, streams: Sequence[Stream]) -> list[Novelty]:
-    seen, people = set(pipeline.provenance.fingerprints), set(pipeline.provenance.subjects)
+    seen, people = set(pipeline.provenance.fingerprints), set(map(identity, pipeline.provenance.subjects))
     return [
         "training data"
         if fingerprint(stream.samples) in seen
         else "unseen people"
-        if people and stream.subject and stream.subject not in people
+        if people and stream.subject and identity(stream.subject) not in people
         else "new recordings"
         for stream in streams
     ]

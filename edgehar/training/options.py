@@ -6,10 +6,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
 
 from edgehar import limits
 from edgehar.errors import InputError
 
+NUMBER = r"(\d+(?:\.\d+)?(?:e[-+]?\d\d?)?)"
 USUAL_SECONDS = 2.56
 USUAL_SAMPLES = 128
 SHORTEST_USUAL = 16
@@ -17,6 +21,7 @@ WHOLE_RECORDING = "recording"
 BUDGETS = ("flash", "ram", "instructions", "worst_instructions")
 SELECTIONS = ("forward", "importance", "rfe", "l1", "none")
 AUTO = "auto"
+NAME_LISTS, COMMA_LISTS = ("test_subjects", "test_recordings", "counted"), ("features", "window")
 DECODER_SETTINGS = ("threshold", "vote", "min_duration", "gap", "hold_off", "transitions", "forget")
 
 
@@ -69,13 +74,15 @@ class TrainOptions:
 
     def __post_init__(self) -> None:
         least = {"folds": 2, "seed": 0, "max_features": 1, "max_windows": 100, "trials": 1, "pick": 0}
-        for name, lowest in (least | dict.fromkeys((*BUDGETS, "seconds"), 1)).items():
+        for name, lowest in (least | dict.fromkeys(BUDGETS, 1) | {"seconds": 0.1}).items():
             if (value := getattr(self, name)) is not None and not lowest <= value < 2**31:
                 raise InputError(f"--{name.replace('_', '-')} is {value}. Use {lowest} or more, below 2^31.")
         if self.model == "auto" and (own := set(self.settings) - {"pca", "undersample"}):
             raise InputError(f"The setting {min(own)} belongs to one family of models. Name it with --model.")
         if self.select not in (None, *SELECTIONS):
             raise InputError(f"There is no selection {self.select!r}. Choose from: {', '.join(SELECTIONS)}.")
+        if self.select == "none" and self.max_features:
+            raise InputError("--max-features needs a selection. Add --select forward.")
         self.part_counts()
         self.check_events()
 
@@ -147,11 +154,26 @@ class TrainOptions:
         return range(int(match[1]), int(match[2] or match[1]) + 1)
 
 
+def typed(name: str, value: Any) -> Any:
+    """An option's value in its declared type, from NumPy values, lists and numbers in text too."""
+    value, kind = value.tolist() if hasattr(value, "tolist") else value, get_type_hints(TrainOptions)[name]
+    several = isinstance(value, list | tuple | set | range)
+    if name in NAME_LISTS:
+        return value if isinstance(value, str) else tuple(map(str, value if several else [value]))
+    if several and name in COMMA_LISTS:
+        return ",".join(map(str, value))
+    try:
+        value = TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"--{name.replace('_', '-')} is {value!r}. {error.errors()[0]['msg']}.") from error
+    return value.lower() if name in ("model", "select", "recipe", "target") else value
+
+
 def parse_range(value: object) -> tuple[float, float] | None:
     """The ends of a setting such as 200..500; None for a plain value."""
     if ".." not in str(value):
         return None
-    ends = re.fullmatch(r"(\d+(?:\.\d+)?)\.\.(\d+(?:\.\d+)?)", str(value).replace(" ", ""))
+    ends = re.fullmatch(rf"{NUMBER}\.\.{NUMBER}", str(value).replace(" ", ""))
     if not ends or float(ends[1]) > float(ends[2]):
         raise InputError(f"Cannot read the range {value}. Give the lower end first, as in 200..500.")
     low, high = (int(end) if end.isdecimal() else float(end) for end in ends.groups())

@@ -29,6 +29,7 @@ from edgehar.training.truth import centred_windows, find_label, with_none_class
 
 MOST_WINDOWS = 40_000
 SHORTEST_PART = 4
+MOST_SHORTENING = 3
 DECISIONS_A_WINDOW = 16  # where events are to be found
 
 
@@ -83,10 +84,15 @@ class Problem:
             return [self.input.segment]
         if self.options.window is not None:
             given = str(self.options.window).split(",")
-            return list(dict.fromkeys(to_samples(each, self.input.rate_hz, "--window") for each in given))
+            lengths = dict.fromkeys(to_samples(each, self.input.rate_hz, "--window") for each in given)
+            room = sorted(map(max, self.runs.values()))[-2]
+            return [length for length in lengths if length <= room] or [min(lengths)]
         if self.options.none is not None:
             return [self.event_window()]
-        typical = min(int(np.median(lengths)) for lengths in self.runs.values())
+        typicals = [int(np.median(lengths)) for lengths in self.runs.values()]
+        # A few stray labels must not shorten the window of every class; they are left out instead.
+        stray = usual_window(self.input.rate_hz, median_low(typicals)) // MOST_SHORTENING
+        typical = min(length for length in typicals if length >= stray)
         # A stretch within a longer stream needs a hop to spare, since it starts anywhere.
         longest = typical if sum(map(len, self.runs.values())) == len(self.streams) else 2 * typical // 3
         usual = usual_window(self.input.rate_hz, longest)

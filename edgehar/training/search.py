@@ -144,13 +144,15 @@ class Search:
     def run_trial(self) -> None:
         trial, openings = self.study.ask(), self.space.openings()
         # Seeded by the trial, so a resumed search goes on as it would have, and two processes differ.
-        seed = (self.options.seed * 100_003 + trial.number) % 2**32
+        cut_short = self.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.FAIL])
+        number = trial.number - sum(other.number < trial.number for other in cut_short)
+        seed = (self.options.seed * 100_003 + number) % 2**32
         sampler = TPESampler(n_startup_trials=len(openings) + 5, multivariate=True, group=True, seed=seed)
         self.study.sampler = (
-            PartialFixedSampler(openings[trial.number], sampler) if trial.number < len(openings) else sampler
+            PartialFixedSampler(openings[number], sampler) if number < len(openings) else sampler
         )
         try:
-            outcome = self.attempt(trial.number, self.space.suggest(trial))
+            outcome = self.attempt(number, self.space.suggest(trial))
         except BaseException:
             self.study.tell(trial, state=optuna.trial.TrialState.FAIL)
             raise
@@ -189,11 +191,11 @@ class Search:
     def nothing_fits(self, smallest: Outcome) -> CheckError:
         cost = smallest.footprint
         assert cost
+        speed = f", {cost.instructions:,.0f} instructions a sample, {cost.worst_instructions:,} in one call"
         return CheckError(
             f"No model fits the budget on {cost.target}. The smallest found, {smallest.point.model} on "
-            f"{smallest.features} feature(s), takes {cost.flash:,} B of flash, {cost.ram:,} B of RAM, "
-            f"{cost.instructions:,.0f} instructions a sample and {cost.worst_instructions:,} in one call. "
-            f"It needs at least {self.budget.shortfall(smallest.needs)}."
+            f"{smallest.features} feature(s), takes {cost.flash:,} B of flash, {cost.ram:,} B of RAM"
+            f"{speed * bool(cost.instructions)}. It needs at least {self.budget.shortfall(smallest.needs)}."
         )
 
     def front(self, outcomes: list[Outcome], winner: Outcome) -> tuple[FrontPoint, ...]:
@@ -216,7 +218,6 @@ class Search:
                     hop=featurizer.hop,
                     balanced_accuracy=round(outcome.accuracy, 4),
                     footprint=footprint,
-                    fits=outcome.fits,
                 )
                 points.append(point)
         return tuple(points)
@@ -226,8 +227,13 @@ def search(problem: Problem, progress: Progress) -> Pipeline:
     progress("Computing features")
     with quietly():
         state = Search(problem)
-        if problem.options.pick is None or not state.outcomes():
+        if problem.options.pick is None or problem.options.storage is None:
             state.run(progress)
+        elif not state.outcomes():
+            raise InputError(
+                "--pick found no search with this data and these options. Repeat them as they were; "
+                "for a new -o, add --storage with the first model's .search file."
+            )
         outcomes = state.outcomes()
     winner = state.winner(outcomes)
     progress(f"Fitting trial {winner.trial} on all the training data, and measuring it")

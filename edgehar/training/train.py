@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 from dataclasses import fields, replace
+from difflib import get_close_matches
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from edgehar.data.loading import DataSource, load_data
+from edgehar.data.options import Options
 from edgehar.data.recording import Dataset
+from edgehar.errors import InputError
 from edgehar.pipeline import Pipeline
 from edgehar.training.choosing import Progress, choose_plainly
 from edgehar.training.evaluation import evaluate_dataset
 from edgehar.training.falls import train_falls
 from edgehar.training.holdout import hold_out
-from edgehar.training.options import TrainOptions
+from edgehar.training.options import TrainOptions, typed
 from edgehar.training.problem import Problem
 from edgehar.training.recipes import with_recipe
 
 
 def read_request(data: DataSource, given: dict[str, Any]) -> tuple[Dataset, TrainOptions]:
     """Tell the options of training from those of `load_data`, and apply the recipe."""
-    given, own = with_recipe(given), {field.name for field in fields(TrainOptions)}
+    own, for_data = ({field.name for field in fields(kind)} for kind in (TrainOptions, Options))
+    for name in given.keys() - own - for_data - {"lazy"}:
+        nearest = get_close_matches(name, [*own, *for_data], 1, 0)[0]
+        raise InputError(f"There is no option {name!r}. Did you mean {nearest!r}?")
+    given = with_recipe({k: typed(k, v) if k in own else v for k, v in given.items() if v is not None})
     options = TrainOptions(**{name: value for name, value in given.items() if name in own})
     return load_data(data, **{name: value for name, value in given.items() if name not in own}), options
 
@@ -29,7 +36,7 @@ def read_request(data: DataSource, given: dict[str, Any]) -> tuple[Dataset, Trai
 def with_test_score(pipeline: Pipeline, tested: Dataset, options: TrainOptions) -> Pipeline:
     result = evaluate_dataset(pipeline, tested, together=True)
     changes = {
-        "test_subjects": tested.subjects if options.test_subjects else (),
+        "test_subjects": tested.subjects if not options.test_recordings else (),
         "test_recordings": len(tested.recordings),
         "test": result and result.score,
         "test_events": result and result.events,

@@ -9,6 +9,7 @@ from synthetic import recordings, wandering
 
 import edgehar
 from edgehar.device.meter import measure
+from edgehar.training.search import Search
 
 FIXED = {"window": 32, "hop": 16, "folds": 2, "target": "cortex-m0plus"}
 FLAGS = [f"--{name}={value}" for name, value in FIXED.items()]
@@ -52,15 +53,23 @@ def test_when_nothing_fits_the_smallest_is_given(csv, tmp_path):
     )
 
 
-def test_an_interrupted_search_resumes_as_if_it_had_gone_on(csv, tmp_path):
+def test_a_trial_too_large_for_the_chip_does_not_end_the_search(csv):
+    need_tool("avr-gcc", "simavr")
+    options = {"window": 150, "hop": 4, "features": "median,q1,mean", "folds": 2, "trials": 2}
+    assert edgehar.train(csv, target="avr", model="logistic", **options).provenance.footprint.ram <= 2048
+
+
+def test_an_interrupted_search_resumes_as_if_it_had_gone_on(csv, tmp_path, monkeypatch):
     options, steps = FIXED | {"flash": 1500, "trials": 4}, []
 
-    def interrupt(step):
-        if step.startswith("Trial 3"):
+    def interrupted(self, number, point, attempt=Search.attempt):
+        if number == 2:
             raise KeyboardInterrupt
+        return attempt(self, number, point)
 
-    with pytest.raises(KeyboardInterrupt):
-        edgehar.train(csv, storage=tmp_path / "kept", progress=interrupt, **options)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Search, "attempt", interrupted)
+        edgehar.train(csv, storage=tmp_path / "kept", **options)
     with (tmp_path / "kept").open("a") as journal:
         journal.write('{"op_code": 4, "cut sho')
     resumed = edgehar.train(csv, storage=tmp_path / "kept", progress=steps.append, **options)
@@ -76,7 +85,7 @@ def test_another_point_of_the_front_can_be_taken(csv, tmp_path):
     picked = cli(*command, "--pick", record.front[0].trial)
     assert "Trial 1" not in picked.err
     assert edgehar.load_model(tmp_path / "m.edgehar").provenance.footprint == record.front[0].footprint
-    assert cli(*command, "--pick", 99).status == 2
+    assert cli(*command, "--pick", 99).status == cli(*command, "--pick", 0, "--seed", 5).status == 2
 
 
 def test_window_and_hop_are_searched_unless_fixed(csv, tmp_path):

@@ -129,10 +129,10 @@ def test_twins_stay_on_one_side():
     copied = (table.subject == "p1") & (table.recording == "r0")
     table.iloc[np.flatnonzero(copied), 3:] = table.iloc[:400, 3:].to_numpy()
     offer = candidates(table)
-    assert all(
-        {"p0", "p1"} & set(offer.windows.subjects[held]) in (set(), {"p0", "p1"})
-        for _, held in offer.folds.splits
-    )
+    assert (offer.folds.by, len(offer.folds.splits)) == ("person", 4)
+    for sides in offer.folds.splits:
+        fit, held = ({row.tobytes() for row in offer.examples.features[rows]} for rows in sides)
+        assert not fit & held
     assert len(candidates(table, test_subjects="p0").windows.streams) == 8
     assert len(candidates(table, test_subjects="p0", keep_twins=True).windows.streams) == 9
 
@@ -225,3 +225,42 @@ def test_the_rolling_recipe_searches_its_window_and_rounds():
         "skewness",
     }
     assert len(edgehar.predict(pipeline, table, every_sample=True)) == len(table)
+
+
+def test_a_few_stray_labels_do_not_shorten_the_window():
+    table = recordings()
+    table.loc[200:204, "label"] = "wlak"
+    pipeline = edgehar.train(table, model="logistic", features="basic")
+    assert (pipeline.window, pipeline.provenance.left_out) == (128, ("wlak",))
+
+
+def test_one_class_alone_is_never_scored_as_a_success():
+    table = recordings(labels=("sit", "walk"), people=3, length=2000)
+    table = table[(table.label == "sit") | (table.index.isin(range(2000, 2200)))]
+    assert edgehar.train(table, window=128, model="logistic", features="mean").provenance.validation is None
+
+
+def test_a_person_is_known_under_another_spelling():
+    others = recordings(seed=9).assign(subject=lambda table: table.subject.str.upper())
+    assert list(edgehar.evaluate(trained(), others).subjects) == ["P3"]
+
+
+def test_a_resampled_model_asks_for_the_rate():
+    pipeline = trained(rate=100, resample=50)
+    with pytest.raises(edgehar.InputError, match="--rate"):
+        edgehar.evaluate(pipeline, recordings())
+    assert edgehar.evaluate(pipeline, recordings(), rate=100).balanced_accuracy > 0.8
+
+
+def test_options_come_as_python_users_have_them():
+    options = {"features": ["mean", "std"], "window": [32, 900], "model": "Logistic", "seed": np.int64(1)}
+    pipeline = edgehar.train(recordings(), test_subjects=np.array(["p0", "p1"]), **options)
+    assert (pipeline.window, pipeline.provenance.test_subjects) == (32, ("p0", "p1"))
+    for wrong, message in (({"max_features": 2.5}, "max-features"), ({"windw": 3}, "'window'")):
+        with pytest.raises(edgehar.InputError, match=message):
+            edgehar.train(recordings(), **wrong)
+
+
+def test_a_class_for_no_event_must_exist():
+    with pytest.raises(edgehar.InputError, match="idel"):
+        trained(none="idel")
