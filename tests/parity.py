@@ -7,9 +7,11 @@ from support import need_tool
 from synthetic import wandering
 
 import edgehar
+from edgehar.backends.source.plan import Plan
 from edgehar.device import building
 from edgehar.device.comparison import first_difference
 
+AVR_STRUCT_BYTES = 30_000
 WARNINGS = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 
 
@@ -24,7 +26,10 @@ def assert_clean_c(bundle):
     source = bundle.c_folder / f"{bundle.manifest.name}.c"
     run("gcc", "-std=c99", *WARNINGS, "-fsyntax-only", source)
     run("g++", "-x", "c++", "-std=c++11", *WARNINGS, "-fsyntax-only", source)
-    if bundle.manifest.engine == "int" and bundle.pipeline.window < 2000:
+    if (
+        bundle.manifest.engine == "int"
+        and Plan.of(bundle.pipeline.featurizer).state_bytes() < AVR_STRUCT_BYTES
+    ):
         run("avr-gcc", "-mmcu=atmega2560", "-std=c99", *WARNINGS, "-fsyntax-only", source)
 
 

@@ -156,3 +156,10 @@ def test_ties_go_to_the_lowest_class(stage, tmp_path):
     ).vectors
     assert np.any(np.sum(vectors.scores == vectors.scores.max(axis=1, keepdims=True), axis=1) > 1)
     assert 2 not in vectors.label
+
+
+def test_scores_too_close_to_tell_apart_share_the_confidence(tmp_path):
+    stage = Affine(weights=[[0], [1], [2]], bias=[0, 0, 0])
+    classifier = Classifier(stages=(stage,), confidence=Confidence.softmax(1e-15))
+    bundle = assert_parity(around(build_featurizer("mean", "x", {}, 8, 4), classifier=classifier), tmp_path)
+    assert set(bundle.vectors.confidence.ravel()) == {32768 // 3}

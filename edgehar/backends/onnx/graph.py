@@ -135,6 +135,8 @@ class Graph:
         return values[root]
 
     def call(self, routine: Routine, *args: str) -> str:
+        if routine.body.op == "const":  # it still needs the shape of its arguments
+            return self("Add", self("Mul", args[0], 0), routine.body.low)
         return self.evaluate(routine.body, dict(zip(routine.parameters, args, strict=True)))
 
     def embed(self, model: onnx.ModelProto, tensor: str) -> str:
