@@ -36,7 +36,7 @@ CASES: dict[str, dict[str, dict[str, Any]]] = {
     "hapt16": {
         "default options": {},
         "budget 5,000 B / 420 B / 2,600": {"target": M4F, "flash": 5000, "ram": 420, "instructions": 2600},
-        "rolling recipe": {"recipe": "rolling"},
+        "rolling recipe, 32,768 B": {"recipe": "rolling", "flash": 32768},
     },
 }
 

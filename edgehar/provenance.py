@@ -54,6 +54,13 @@ class Score(Record):
     def balanced_accuracy(self) -> float:
         return float(np.nanmean(self.recall)) if self.windows else 0.0
 
+    @property
+    def standard_error(self) -> float:
+        """Of the balanced accuracy, if the windows were independent; so at least this."""
+        counts = self.confusion.sum(axis=1)
+        recall = self.recall[counts > 0]
+        return float(np.sqrt(np.sum(recall * (1 - recall) / counts[counts > 0])) / len(recall))
+
     def _share_of(self, totals: Array) -> Array:
         return np.where(totals > 0, self.confusion.diagonal() / np.maximum(totals, 1), np.nan)
 

@@ -111,6 +111,7 @@ class L1Logistic(Linear):
     """Multinomial logistic regression with an L1 penalty, which drops features by itself."""
 
     name = "logistic-l1"
+    pieces: int = Field(1, ge=1, le=32)
     folded: bool = False
 
     def estimator(self, seed: int) -> Any:

@@ -27,7 +27,7 @@ SHORTLIST: tuple[tuple[str, dict[str, object], float], ...] = (
     ("svm-rbf", {}, 1),
     ("lightgbm", {}, 1),
 )
-# A later set-up has to be this much better in validation to be taken.
+# A later set-up has to be this much better in validation to be taken, and one standard error.
 WORTH_A_LARGER_MODEL = 0.005
 USUAL_FEATURES, USUAL_FEATURES_A_CLASS = 32, 3
 # Without a budget, costs are weighed as on a small chip: flash, RAM, and instructions on two cores.
@@ -65,9 +65,8 @@ def best_of(setups: Sequence[Setup], progress: Progress) -> tuple[Setup, Validat
     for setup in setups:
         progress(f"Validating {setup.describe()} on {len(setup.candidates.examples):,} windows")
         validation = setup.validate()
-        if validation and (
-            not leader or validation.balanced_accuracy > leader.balanced_accuracy + WORTH_A_LARGER_MODEL
-        ):
+        bar = leader.balanced_accuracy + max(WORTH_A_LARGER_MODEL, leader.standard_error) if leader else -1
+        if validation and validation.balanced_accuracy > bar:
             best, leader = setup, validation
     return best, leader and leader.model_copy(update={"candidates": len(setups)})
 

@@ -12,8 +12,9 @@ RECIPES: dict[str, dict[str, Any]] = {
         "window": "0.5s,1s,2s",
         "hop": 1,
         "model": "lightgbm",
-        "settings": {"rounds": "200..500", "learning_rate": "0.03..0.4", "leaves": 4},
-        "trials": 10,
+        "settings": {"rounds": "200..500", "learning_rate": "0.05..0.4", "leaves": 4, "bins": 64},
+        "max_windows": 60_000,
+        "trials": 8,
         "folds": 4,
     },
     "fall": {
