@@ -117,7 +117,7 @@ def plot(tables: dict[str, list[Row]], path: str) -> None:
             points = [r.flash / 1000 for r in own], [median(r.accuracies) for r in own]
             axes.scatter(*points, marker=marker, color=colour, label=label)
         axes.set(title=name, xscale="log", xlabel="Flash on Cortex-M4F, kB")
-        axes.set_xticks(ticks := [1, 2, 5, 10, 20, 50, 100], map(str, ticks))
+        axes.set_xticks(ticks := [1, 2, 5, 10, 20, 50], map(str, ticks))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
         axes.grid(alpha=0.3)
