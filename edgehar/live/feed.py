@@ -64,7 +64,6 @@ def model_samples(
     note: Callable[[str], None],
 ) -> Iterator[Counts]:
     """The first `lead` samples are held back, to check their size and measure their rate."""
-    spec = spec.model_copy(update={"segment": None})  # a piece of a stream is no segment
     held: list[Sample] = []
     measures = bool(lines.port.is_serial and spec.rate_hz and not rate)
     for batch in filter(None, batches):
@@ -77,6 +76,8 @@ def model_samples(
         rate = measured_rate(np.array([sample.arrival for sample in held]), lines)
         if rate is None:
             note(f"The board's rate could not be measured, and is taken as {spec.rate_hz:g} Hz. See --rate.")
+    # A piece of a stream is no segment, and a known rate is dealt with here.
+    spec = spec.model_copy(update={"segment": None, "resampled": spec.resampled and not rate})
     change: Callable[[Counts], Counts] = np.asarray
     if rate and spec.rate_hz and abs(rate / spec.rate_hz - 1) > (RATE_TOLERANCE if measures else 0.01):
         note(f"Samples come at {rate:.4g} Hz, and are resampled to the model's {spec.rate_hz:g} Hz.")

@@ -43,11 +43,7 @@ def read_cost(pipeline: Pipeline, target: str) -> Reading:
     with TemporaryDirectory(prefix="edgehar-") as folder:
         for name, text in c_files(pipeline, "model").items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        try:
-            cost = measure(folder, "model", samples, target, window, until=length)
-        except TooLargeError as error:
-            sizes = {"flash": error.flash, "ram": error.ram, "instructions": 0, "worst_instructions": 0}
-            return Reading(Footprint(target=target, compiler="", **sizes), tuple(sizes.values()))
+        cost = measure(folder, "model", samples, target, window, until=length)
     dearest = float(np.reshape(cost.calls[window : len(real)], (-1, hop)).mean(axis=1).max())
     footprint = Footprint(
         target=target,
@@ -78,6 +74,16 @@ class Budget:
             return Budget(None, tuple(limits))
         chip = find_target(options.target or USUAL_TARGET)
         return Budget(chip.name, (min(limits[0], chip.flash), min(limits[1], chip.ram), *limits[2:]))
+
+    def read(self, pipeline: Pipeline) -> Reading | None:
+        """A program that the chip cannot hold is over budget like any other, though it was not run."""
+        if not self.target:
+            return None
+        try:
+            return read_cost(pipeline, self.target)
+        except TooLargeError as error:
+            sizes = {"flash": error.flash, "ram": error.ram, "instructions": 0, "worst_instructions": 0}
+            return Reading(Footprint(target=self.target, compiler="", **sizes), tuple(sizes.values()))
 
     def load(self, needs: tuple[float, ...]) -> float:
         """The fullest measure, as a share of its limit."""

@@ -21,7 +21,7 @@ from edgehar.ir.storage import StoredFeaturizer
 from edgehar.models.family import Examples, configure
 from edgehar.pipeline import Decisions, Pipeline
 from edgehar.provenance import Validation
-from edgehar.training.budget import INSTRUCTION_MARGIN, Budget, read_cost
+from edgehar.training.budget import INSTRUCTION_MARGIN, Budget
 from edgehar.training.choosing import Progress
 from edgehar.training.decoder_choices import Choices
 from edgehar.training.evaluation import alarm_score, labelled_recording
@@ -213,9 +213,8 @@ class FallTrainer:
 
 def within_budget(pipeline: Pipeline, budget: Budget) -> Pipeline:
     """The mean is for peaks as frequent as in the training data."""
-    if not budget.target:
+    if not (reading := budget.read(pipeline)):
         return pipeline
-    reading = read_cost(pipeline, budget.target)
     flash, ram, _, worst = reading.needs
     needs = (flash, ram, reading.footprint.instructions * INSTRUCTION_MARGIN, worst)
     if budget.load(needs) > 1:

@@ -45,7 +45,7 @@ def with_recipe(given: Mapping[str, Any]) -> dict[str, Any]:
     options = {name: value for name, value in given.items() if value is not None}
     if "recipe" not in options:
         return options
-    name = options["recipe"]
+    name = str(options["recipe"]).lower()
     if name not in RECIPES:
         raise InputError(f"There is no recipe {name!r}. Choose from: {', '.join(RECIPES)}.")
     recipe = RECIPES[name]

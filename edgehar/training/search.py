@@ -90,7 +90,7 @@ class Search:
 
     def build(self, point: Point, validation: Validation | None = None) -> tuple[Pipeline, Reading | None]:
         pipeline = self.space.setup(point).pipeline(self.problem, validation)
-        return pipeline, read_cost(pipeline, self.budget.target) if self.budget.target else None
+        return pipeline, self.budget.read(pipeline)
 
     def validate(self, outcome: Outcome) -> dict[str, object]:
         """Gives up on a trial that, after some folds, is far behind one that takes no more flash."""

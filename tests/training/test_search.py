@@ -139,3 +139,16 @@ def test_storage_never_replaces_another_file(csv, tmp_path):
         assert outcome.status == 2
         assert "secret" not in outcome.err
     assert csv.read_bytes() == before
+
+
+def test_compare_gives_no_cost_for_a_model_that_the_chip_cannot_hold(csv):
+    need_tool("avr-gcc", "simavr")
+    options = {"window": 190, "hop": 4, "features": "median,q1", "folds": 2}
+    (entry,) = edgehar.compare(csv, "logistic", target="avr", **options).entries
+    assert entry.cost is None
+    assert "does not fit" in entry.not_measured
+
+
+def test_compare_takes_a_recipe_in_any_case(csv):
+    (entry,) = edgehar.compare(csv, "bayes-gaussian", recipe="Segments", parts=1).entries
+    assert entry.pipeline.input.segment == 200
