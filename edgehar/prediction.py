@@ -20,12 +20,12 @@ from edgehar.decoding.decoder import Decoding
 from edgehar.errors import InputError
 from edgehar.event_files import EventRow
 from edgehar.following import Follower
+from edgehar.ir.classifier import CONFIDENCE_ONE
 from edgehar.pipeline import Decisions, ModelSource, Pipeline, load_model
 from edgehar.spreadsheets import as_cell
 
 COLUMNS = ("subject", "recording", "start_sample", "end_sample", "start_s", "end_s", "label", "confidence")
 WINDOWS_AT_ONCE = 1 << 15
-Q15 = 1 << 15
 is_prediction_file = files.starts_with(b"subject,recording,start_sample,end_sample,", matlab.SIGNATURE)
 
 Rows = NDArray[np.int64]
@@ -127,7 +127,7 @@ def _decide(
             *times,
             np.array(pipeline.labels, object)[label],
         )
-        yield recording, pd.DataFrame(dict(zip(COLUMNS, (*values, confidence / Q15), strict=True)))
+        yield recording, pd.DataFrame(dict(zip(COLUMNS, (*values, confidence / CONFIDENCE_ONE), strict=True)))
     if not decided:
         _check_length(pipeline, dataset, longest)
 

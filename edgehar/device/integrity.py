@@ -32,8 +32,8 @@ def open_export(folder: Path | str) -> Bundle:
     return bundle
 
 
-def tokens(path: Path) -> list[bytes]:
-    return list(filter(None, TOKEN.findall(path.read_bytes())))
+def tokens(source: bytes) -> list[bytes]:
+    return list(filter(None, TOKEN.findall(source)))
 
 
 def edited_file(bundle: Bundle, paths: list[Path]) -> Path | None:
@@ -49,6 +49,6 @@ def edited_file(bundle: Bundle, paths: list[Path]) -> Path | None:
 
         with TemporaryDirectory(prefix="edgehar-") as fresh:
             export_again(bundle, fresh)
-            if tokens(path) != tokens(Path(fresh, name)):
+            if tokens(path.read_bytes()) != tokens(Path(fresh, name).read_bytes()):
                 return path
     return None

@@ -43,6 +43,11 @@ class Verification:
     checks: list[Check]
 
 
+def all_passed(checks: Iterable[Check], strict: bool) -> bool:
+    acceptable = {"passed"} if strict else {"passed", "not checked"}
+    return all(check.status in acceptable for check in checks)
+
+
 def compare(bundle: Bundle, case: Case, actual: Outputs, source: str, single_precision: bool = False) -> None:
     if difference := first_difference(bundle, case.expected, actual, single_precision):
         first = case.offset + difference.start
@@ -178,6 +183,5 @@ def verify(
                 break
         list(pool.map(Trial.finish, trials))
     checks = [check_stored_answers(bundle, known), *(trial.check for trial in trials)]
-    acceptable = {"passed"} if strict else {"passed", "not checked"}
-    passed = all(check.status in acceptable for check in checks)
+    passed = all_passed(checks, strict)
     return Verification(bundle.manifest.name, bundle.manifest.engine, passed, data_windows, checks)

@@ -9,9 +9,9 @@ import numpy as np
 
 from edgehar.device.building import HOST_TARGETS
 from edgehar.device.comparison import table_difference
-from edgehar.device.integrity import TOKEN
+from edgehar.device.integrity import tokens
 from edgehar.device.targets import AVR, TARGETS, find_targets
-from edgehar.device.verification import Check, Verification
+from edgehar.device.verification import Check, Verification, all_passed
 from edgehar.errors import CheckError, MissingToolError
 from edgehar.exporting.folder import digest
 from edgehar.foreign.entries import Margins
@@ -58,8 +58,7 @@ def check_unedited(compiled: CompiledFolder, target: str) -> None:
         present = (compiled.folder / file).read_bytes()
         if digest(present) != compiled.manifest.files.get(file):
             fresh = contents_of(compiled.model, compiled.manifest)[file]
-            tokens = [list(filter(None, TOKEN.findall(text))) for text in (present, fresh)]
-            if target == "onnx" or tokens[0] != tokens[1]:
+            if target == "onnx" or tokens(present) != tokens(fresh):
                 raise CheckError(
                     f"{compiled.folder / file} was changed since it was compiled. Compile again."
                 )
@@ -105,6 +104,5 @@ def verify(
         checks = list(
             pool.map(partial(check_target, compiled, rows, len(given), model.program.run(rows)), names)
         )
-    passed = all(check.status == "passed" or (check.status != "failed" and not strict) for check in checks)
     engine = "compiled in floating point" if model.program.layers else "compiled"
-    return Verification(compiled.manifest.name, engine, passed, len(given), checks)
+    return Verification(compiled.manifest.name, engine, all_passed(checks, strict), len(given), checks)

@@ -84,13 +84,20 @@ def nested_validation(
     return summarise(scores, folds)
 
 
-def choose_plainly(problem: Problem, progress: Progress) -> Pipeline:
-    options = problem.options
-    progress("Computing features")
-    offers = problem.offers(problem.windows())
-    best, validation = best_of(shortlist(offers, options), progress)
+def fit_best(
+    problem: Problem, setups: Sequence[Setup], options: TrainOptions, progress: Progress
+) -> Pipeline:
+    """`options` must give these set-ups, as a choice of parts is made again inside each fold."""
+    best, validation = best_of(setups, progress)
+    offers = dict.fromkeys(setup.candidates for setup in setups)
     rivals = [offer for offer in offers if offer.featurizer.window == best.candidates.featurizer.window]
     if len(rivals) > 1:
         validation = nested_validation(rivals, options, progress)
     progress(f"Fitting {best.describe()} on all the training data")
     return best.pipeline(problem, validation)
+
+
+def choose_plainly(problem: Problem, progress: Progress) -> Pipeline:
+    progress("Computing features")
+    setups = shortlist(problem.offers(problem.windows()), problem.options)
+    return fit_best(problem, setups, problem.options, progress)

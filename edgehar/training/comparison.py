@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import stdev
@@ -18,10 +18,9 @@ from edgehar.models.family import FAMILIES, Family, configure, find_family
 from edgehar.pipeline import Pipeline
 from edgehar.provenance import EventValidation, Footprint, Validation
 from edgehar.training.budget import USUAL_TARGET, read_cost
-from edgehar.training.choosing import Progress, best_of, nested_validation, setup_for
+from edgehar.training.choosing import Progress, fit_best, shortlist
 from edgehar.training.evaluation import none_of
 from edgehar.training.falls import train_falls
-from edgehar.training.fitting import Setup
 from edgehar.training.options import BUDGETS, TrainOptions, parse_range
 from edgehar.training.problem import Problem
 from edgehar.training.recipes import with_recipe
@@ -123,31 +122,17 @@ def configure_all(
     return families
 
 
-def window_trainers(
-    dataset: Dataset, options: TrainOptions, families: Sequence[Family], progress: Progress
+def trainers(
+    dataset: Dataset, options: TrainOptions, families: Iterable[Family], progress: Progress
 ) -> list[Callable[[], Pipeline]]:
-    """The families share their features, and a selection that does not depend on them."""
+    """Without a trigger, the families share their features, and a selection that does not depend on them."""
+    each = [replace(options, model=family.name, settings=family.model_dump()) for family in families]
+    if options.trigger:
+        return [partial(train_falls, dataset, own, progress) for own in each]
     progress("Computing features")
     problem = Problem.of(dataset, options)
     offers = problem.offers(problem.windows())
-
-    def fit(setups: Sequence[Setup]) -> Pipeline:
-        best, validation = best_of(setups, progress)
-        rivals = [offer for offer in offers if offer.featurizer.window == best.candidates.featurizer.window]
-        if len(rivals) > 1:
-            own = replace(options, model=best.family.name, settings=best.family.model_dump())
-            validation = nested_validation(rivals, own, progress)
-        return best.pipeline(problem, validation)
-
-    by_offer = [[setup_for(offer, family, options) for family in families] for offer in offers]
-    return [partial(fit, setups) for setups in zip(*by_offer, strict=True)]
-
-
-def fall_trainers(
-    dataset: Dataset, options: TrainOptions, families: Sequence[Family], progress: Progress
-) -> list[Callable[[], Pipeline]]:
-    each = [replace(options, model=family.name, settings=family.model_dump()) for family in families]
-    return [partial(train_falls, dataset, own, progress) for own in each]
+    return [partial(fit_best, problem, shortlist(offers, own), own, progress) for own in each]
 
 
 def measured(name: str, pipeline: Pipeline, validation: Validation, target: str) -> Entry:
@@ -177,10 +162,7 @@ def compare(
     dataset, options = read_request(data, given)
     entries, refused = [], {}
     with threadpool_limits(1):
-        trainers = fall_trainers if options.trigger else window_trainers
-        for name, fit in zip(
-            families, trainers(dataset, options, [*families.values()], progress), strict=True
-        ):
+        for name, fit in zip(families, trainers(dataset, options, families.values(), progress), strict=True):
             try:
                 pipeline = fit()
             except (CheckError, InputError) as error:

@@ -20,14 +20,13 @@ from edgehar.ir.interpreter import Array
 from edgehar.ir.storage import StoredFeaturizer
 from edgehar.models.family import Examples, configure
 from edgehar.pipeline import Decisions, Pipeline
-from edgehar.provenance import Validation
 from edgehar.training.budget import INSTRUCTION_MARGIN, Budget
 from edgehar.training.choosing import Progress
 from edgehar.training.decoder_choices import Choices
 from edgehar.training.evaluation import alarm_score, labelled_recording
 from edgehar.training.fall_data import FALL, OTHER, fall_problem, fold_recordings
 from edgehar.training.fall_peaks import Peaks
-from edgehar.training.fitting import provenance_of
+from edgehar.training.fitting import provenance_of, summarise
 from edgehar.training.options import TrainOptions, to_samples
 from edgehar.training.problem import Problem
 from edgehar.training.reported_feature import reporting
@@ -201,11 +200,7 @@ class FallTrainer:
                 sum(len(own.starts) for heard in fold.heard for own in heard.decisions) for fold in folds
             ]
             scores = [alarm_score(score, count) for score, count in zip(events.folds, counts, strict=True)]
-            validation = Validation(
-                confusion=sum(score.confusion for score in scores),
-                by=events.by,
-                fold_scores=tuple(round(score.balanced_accuracy, 4) for score in scores),
-            )
+            validation = summarise(scores, self.folds)
             record = pipeline.provenance.model_copy(update={"events": events, "validation": validation})
             pipeline = replace(pipeline, provenance=record)
         return self.with_peak(replace(pipeline, decoder=decoder))
